@@ -1,0 +1,23 @@
+add_library(sluice_core STATIC)
+add_library(Sluice::core ALIAS sluice_core)
+sluice_sources(sluice_core
+  .
+  algorithms
+  limiter
+  policy
+  store
+  store/disk
+  store/memory
+)
+target_include_directories(sluice_core PUBLIC
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_link_libraries(sluice_core
+  PUBLIC
+    absl::flat_hash_map absl::flat_hash_set absl::status absl::statusor absl::str_format
+    absl::strings absl::synchronization absl::time Threads::Threads
+  PRIVATE
+    PkgConfig::sodium
+    PkgConfig::xxhash
+    PkgConfig::yamlcpp
+    spdlog::spdlog
+)

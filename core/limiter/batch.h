@@ -1,0 +1,163 @@
+// What flows through the limiter: requests made of charges go in, the limiter turns the charges
+// into checks, and a store turns the checks into decisions.
+
+#ifndef SLUICE_CORE_LIMITER_BATCH_H_
+#define SLUICE_CORE_LIMITER_BATCH_H_
+
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
+#include "core/algorithms/algorithm.h"
+#include "core/policy/address.h"
+#include "core/policy/policy.h"
+#include "core/units.h"
+
+namespace sluice {
+
+enum class Action : uint8_t {
+  kAllow,   // Decide, and record what passes.
+  kPeek,    // Decide, and change nothing.
+  kAdjust,  // Record each charge's cost, which may be negative, whether or not it fits.
+  kReset,   // Erase the counters. Takes no time.
+};
+
+// The strings must outlive the decision.
+struct Charge {
+  absl::string_view policy;
+  absl::string_view client;
+  int64_t cost = 1;
+
+  // The cost is already incurred, so it is recorded even if the request is refused. Only such a
+  // cost may be negative, which gives it back.
+  bool incurred = false;
+  // Among a request's alternative charges, one limit with room is enough.
+  bool alternative = false;
+  // Stands in for the `limit` of the policy's fixed windows, for this charge alone.
+  std::optional<int64_t> limit;
+};
+
+// One limit as a request left it.
+struct LimitStatus {
+  const Limit* limit = nullptr;
+  const Algorithm* algorithm = nullptr;  // The limit's own, or an override's.
+  uint64_t charges = 0;                  // Bit i is set if the request's charge i met this limit.
+  int64_t remaining = 0;
+  Micros retry_after = 0;  // 0 if the limit had room.
+  Micros more_after = 0;   // Until `remaining` rises. 0 if it is at capacity.
+  Micros reset_after = 0;  // Until the counter is as new.
+  std::optional<double> rate;
+};
+
+// The `remaining` of a request that no limit applies to.
+inline constexpr int64_t kUnlimited = std::numeric_limits<int64_t>::max();
+
+// Its pointers are valid until the batch is cleared.
+struct Decision {
+  absl::Status error;  // If this is not OK, the other fields mean nothing.
+  bool allowed = false;
+  bool exceeds_capacity = false;
+  bool degraded = false;
+  Micros retry_after = 0;
+  int64_t remaining = 0;
+  const Limit* limit = nullptr;     // On a refusal, the limit with the longest wait.
+  std::vector<LimitStatus> limits;  // With `detail`.
+};
+
+// What a check's lack of room means for its request.
+enum class Role : uint8_t { kEnforced, kShadow, kAlternative };
+
+// All that one request asks of one counter.
+struct Check {
+  const Limit* limit = nullptr;
+  const Algorithm* algorithm = nullptr;
+  // The client in its one canonical spelling. Empty for a service-wide limit.
+  absl::string_view client;
+  OverrideTag tag = kNoOverride;
+  uint64_t charges = 0;  // As in LimitStatus.
+  int64_t refund = 0;    // Given back before anything else.
+  int64_t cost = 0;      // Must fit, and is recorded if the request passes.
+  int64_t incurred = 0;  // The part of `cost` that is recorded in any case.
+  Role role = Role::kEnforced;
+
+  // Set by Judge.
+  Micros wait = 0;    // 0 if the cost fitted.
+  int64_t spent = 0;  // What was recorded.
+
+  // For the store's own use.
+  uint64_t key = 0;
+};
+
+struct Request {
+  Action action = Action::kAllow;
+  bool detail = false;
+  std::optional<Micros> time;
+  // An error set here beforehand marks the request as invalid, and the limiter passes it over.
+  Decision decision;
+
+  uint32_t first_charge = 0;
+  uint32_t charge_count = 0;
+  uint32_t first_check = 0;
+  uint32_t check_count = 0;
+};
+
+// Called once when every request of a batch has its decision.
+using Done = std::function<void()>;
+
+// Requests to decide in order, each on its own, and the room to do it in. A batch that is cleared
+// and used again allocates nothing. Not thread-safe.
+class Batch {
+ public:
+  void Clear() {
+    requests_.clear();
+    charges_.clear();
+  }
+
+  // Starts a request. The reference is valid until the next one is added.
+  Request& Add(Action action) {
+    Request& request = requests_.emplace_back();
+    request.action = action;
+    request.first_charge = static_cast<uint32_t>(charges_.size());
+    return request;
+  }
+  // Adds a charge to the newest request.
+  void AddCharge(const Charge& charge) {
+    charges_.push_back(charge);
+    ++requests_.back().charge_count;
+  }
+
+  absl::Span<Request> requests() { return absl::MakeSpan(requests_); }
+  const Decision& decision(size_t i = 0) const { return requests_[i].decision; }
+  absl::Span<const Charge> charges(const Request& request) const {
+    return {charges_.data() + request.first_charge, request.charge_count};
+  }
+
+  // These are set once the limiter has the batch. A request with an error has no checks.
+  absl::Span<Check> checks(const Request& request) {
+    return {checks_.data() + request.first_check, request.check_count};
+  }
+  const PolicySet& policies() const { return *policies_; }
+
+ private:
+  friend class Limiter;
+  friend class Resolver;
+
+  std::vector<Request> requests_;
+  std::vector<Charge> charges_;
+  std::vector<Check> checks_;
+
+  // What checks and decisions point into.
+  std::shared_ptr<const PolicySet> policies_;
+  std::vector<Network> networks_;
+  std::vector<AlgorithmPtr> stand_ins_;
+};
+
+}  // namespace sluice
+
+#endif  // SLUICE_CORE_LIMITER_BATCH_H_
