@@ -1,0 +1,65 @@
+#include <cstdlib>
+#include <iostream>
+#include <string>
+
+#include "CLI/CLI.hpp"
+#include "absl/synchronization/mutex.h"
+#include "client/cli/command.h"
+
+namespace sluice::cli {
+namespace {
+
+struct Listing {
+  const char* name;
+  Command (*declare)(CLI::App& subcommand);
+  const char* summary;
+};
+
+// In the order of the help.
+const std::initializer_list<Listing> kCommands = {
+    // {"name", DeclareName, "What it does"},
+};
+
+ExitCode Fail(absl::string_view message) {
+  std::cerr << "sluice: " << message << '\n';
+  return ExitCode::kError;
+}
+
+ExitCode Main(int argc, char** argv) {
+  CLI::App app("The command-line client of Sluice, a rate-limiting service.", "sluice");
+  app.set_version_flag("--version", "sluice " SLUICE_VERSION);
+  app.require_subcommand(0, 1);
+  Command chosen;
+  for (const Listing& listing : kCommands) {
+    CLI::App* subcommand = app.add_subcommand(listing.name, listing.summary);
+    subcommand->callback([&chosen, command = listing.declare(*subcommand)] { chosen = command; });
+  }
+  app.footer("Run `sluice COMMAND --help` for a command's options.");
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return ExitCode::kYes;
+  } catch (const CLI::ParseError& error) {
+    return Fail(std::string(error.what()) + "\nRun with --help for the usage.");
+  }
+  if (!chosen) {
+    std::cerr << app.help();
+    return ExitCode::kError;
+  }
+
+  const absl::StatusOr<ExitCode> outcome = chosen();
+  if (!outcome.ok()) return Fail(outcome.status().message());
+  return std::cout.flush() ? *outcome : Fail("cannot write to standard output");
+}
+
+}  // namespace
+}  // namespace sluice::cli
+
+int main(int argc, char** argv) {
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+  // gRPC would log what the program already reports.
+  setenv("GRPC_VERBOSITY", "NONE", /*replace=*/0);
+  return static_cast<int>(sluice::cli::Main(argc, argv));
+}
