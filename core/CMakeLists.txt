@@ -6,7 +6,6 @@ sluice_sources(sluice_core
   limiter
   policy
   store
-  store/disk
   store/memory
 )
 target_include_directories(sluice_core PUBLIC
@@ -17,6 +16,7 @@ target_link_libraries(sluice_core
     absl::strings absl::synchronization absl::time Threads::Threads
   PRIVATE
     PkgConfig::sodium
+    PkgConfig::utf8proc
     PkgConfig::xxhash
     PkgConfig::yamlcpp
     spdlog::spdlog

@@ -62,6 +62,11 @@ class Algorithm {
   // The shortest wait until `cost`, from 0 to capacity(), fits. 0 if it fits now.
   virtual Micros Wait(const State& state, int64_t cost, Micros now) const = 0;
 
+  // Whether that wait is 0, which may be far cheaper to tell.
+  virtual bool Fits(const State& state, int64_t cost, Micros now) const {
+    return Wait(state, cost, now) == 0;
+  }
+
   // The largest cost that fits now. 0 if the counter is overdrawn.
   virtual int64_t Remaining(const State& state, Micros now) const = 0;
 

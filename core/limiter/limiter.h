@@ -7,6 +7,7 @@
 
 #include "core/brief_lock.h"
 #include "core/limiter/batch.h"
+#include "core/limiter/resolver.h"
 #include "core/policy/policy.h"
 #include "core/store/store.h"
 
@@ -16,7 +17,8 @@ namespace sluice {
 // has a store decide them. Thread-safe.
 class Limiter {
  public:
-  Limiter(std::unique_ptr<PolicySet> policies, std::unique_ptr<Store> store);
+  Limiter(std::unique_ptr<PolicySet> policies, std::unique_ptr<Store> store,
+          ClientNames names = ClientNames::kBounded);
 
   // Decides the batch and then calls `done`, before returning or later on the store's thread. An
   // invalid request gets an error that names its field, and changes nothing.
@@ -48,7 +50,8 @@ class Limiter {
   std::shared_ptr<const PolicySet> policies_;
   std::mutex reloading_;
   std::unique_ptr<Store> store_;
-  bool caller_time_;
+  const bool caller_time_;
+  const ClientNames names_;
 };
 
 }  // namespace sluice

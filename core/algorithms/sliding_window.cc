@@ -1,0 +1,106 @@
+// The exact sliding window: at most `limit` in any span of `window`.
+//
+// The state is a log of what was accepted and when. A cost fits once enough of the oldest amounts
+// have expired, so the wait is until the last of those does, and a binary search over the log's
+// running totals finds it. Nothing has to be cleaned up first, so a query changes nothing.
+
+#include "core/algorithms/sliding_window.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "core/text.h"
+
+namespace sluice {
+namespace {
+
+// Above this limit, times are rounded up to a grain that keeps the log about this long. Amounts
+// then expire a little late, and never early.
+constexpr int64_t kMaxExactLimit = 65'536;
+
+// The first index below `size` at which `reached` holds, or `size`. It is usually 0.
+template <typename Predicate>
+size_t FirstIndex(size_t size, Predicate reached) {
+  if (size == 0 || reached(0)) return 0;
+  size_t low = 1;
+  size_t high = size;
+  while (low < high) {
+    const size_t middle = low + (high - low) / 2;
+    if (reached(middle)) {
+      high = middle;
+    } else {
+      low = middle + 1;
+    }
+  }
+  return low;
+}
+
+class SlidingWindow final : public Algorithm {
+ public:
+  explicit SlidingWindow(const Settings& settings)
+      : Algorithm(settings, settings.limit),
+        grain_(settings.limit > kMaxExactLimit ? settings.window / kMaxExactLimit + 1 : 1) {}
+
+  StateShape shape() const override { return StateShape::kLog; }
+
+  Micros Wait(const State& log, int64_t cost, Micros now) const override {
+    const int64_t must_expire = log.Sum() + cost - capacity();
+    if (must_expire <= 0) return 0;
+    const size_t last =
+        FirstIndex(log.size(), [&](size_t i) { return log.SumThrough(i) >= must_expire; });
+    return std::max<Micros>(0, log.time(last) + settings().window - now);
+  }
+
+  int64_t Remaining(const State& log, Micros now) const override {
+    const int64_t used = log.Sum() - log.SumBefore(CountExpired(log, now));
+    return std::max<int64_t>(0, capacity() - used);
+  }
+
+  Micros FreshAt(const State& log) const override {
+    return log.time(log.size() - 1) + settings().window;
+  }
+
+  void Spend(State& log, int64_t cost, Micros now) const override {
+    if (const size_t expired = CountExpired(log, now)) log.DropOldest(expired);
+    cost = std::min(cost, kMaxUsage - log.Sum());
+    if (!log.empty() && log.time(log.size() - 1) >= now) return log.AddToNewest(cost);
+    if (cost > 0) log.Append({(now + grain_ - 1) / grain_ * grain_, cost});
+  }
+
+  void Refund(State& log, int64_t amount, Micros /*now*/) const override {
+    while (!log.empty() && log.newest().amount <= amount) {
+      amount -= log.newest().amount;
+      log.DropNewest();
+    }
+    if (!log.empty()) log.AddToNewest(-amount);
+  }
+
+  // What had expired under the old window must not count again under a longer one.
+  void Inherit(State& log, const Algorithm& previous, Micros now) const override {
+    log.DropOldest(static_cast<const SlidingWindow&>(previous).CountExpired(log, now));
+  }
+
+  bool IsValid(const Mark& mark) const override {
+    return mark.amount > 0 && mark.amount <= kMaxUsage;
+  }
+
+  std::string Describe() const override {
+    return absl::StrCat("at most ", FormatCount(capacity()), " in any ",
+                        FormatDuration(settings().window));
+  }
+
+ private:
+  size_t CountExpired(const State& log, Micros now) const {
+    return FirstIndex(log.size(), [&](size_t i) { return now - log.time(i) < settings().window; });
+  }
+
+  const Micros grain_;
+};
+
+}  // namespace
+
+absl::StatusOr<AlgorithmPtr> MakeSlidingWindow(const Settings& settings) {
+  return std::make_shared<SlidingWindow>(settings);
+}
+
+}  // namespace sluice

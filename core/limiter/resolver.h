@@ -1,0 +1,41 @@
+#ifndef SLUICE_CORE_LIMITER_RESOLVER_H_
+#define SLUICE_CORE_LIMITER_RESOLVER_H_
+
+#include <cstddef>
+
+#include "absl/status/status.h"
+#include "core/limiter/batch.h"
+
+namespace sluice {
+
+// Which client names are valid. Over the network an empty one is nearly always a forgotten field.
+enum class ClientNames { kBounded, kAny };
+
+// Validates a batch's requests, and turns their charges into checks under the batch's policies.
+class Resolver {
+ public:
+  Resolver(Batch& batch, bool caller_time, ClientNames names)
+      : batch_(batch), caller_time_(caller_time), names_(names) {}
+
+  void ResolveAll();
+
+ private:
+  // Each returns false, having set the request's error, if the request is invalid.
+  bool Resolve(Request& request);
+  bool ValidateTime(Request& request) const;
+  bool ValidateCharge(Request& request, size_t index, const Policy* policy) const;
+  bool ResolveCharge(Request& request, size_t index);
+
+  // The request's check on this counter, which is new unless an earlier charge met it.
+  Check& CheckOn(const Request& request, size_t index, const Limit& limit, absl::string_view client,
+                 OverrideTag tag);
+  const Algorithm* StandIn(const Algorithm& algorithm, int64_t limit);
+
+  Batch& batch_;
+  const bool caller_time_;
+  const ClientNames names_;
+};
+
+}  // namespace sluice
+
+#endif  // SLUICE_CORE_LIMITER_RESOLVER_H_

@@ -1,0 +1,35 @@
+#include "core/periodic_task.h"
+
+#include <utility>
+
+namespace sluice {
+
+PeriodicTask::PeriodicTask(Pause first_pause, std::function<Pause()> step)
+    : thread_([this, pause = first_pause, step = std::move(step)]() mutable {
+        while (true) {
+          {
+            std::unique_lock lock(mutex_);
+            signal_.wait_for(lock, pause, [this] { return woken_ || stopping_; });
+            if (stopping_) return;
+            woken_ = false;
+          }
+          pause = step();
+        }
+      }) {}
+
+PeriodicTask::~PeriodicTask() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  signal_.notify_one();
+  thread_.join();
+}
+
+void PeriodicTask::Wake() {
+  const std::lock_guard lock(mutex_);
+  woken_ = true;
+  signal_.notify_one();
+}
+
+}  // namespace sluice

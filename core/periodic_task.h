@@ -1,0 +1,34 @@
+#ifndef SLUICE_CORE_PERIODIC_TASK_H_
+#define SLUICE_CORE_PERIODIC_TASK_H_
+
+#include <chrono>
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+namespace sluice {
+
+// Runs a step over and over on a thread of its own, until it is destroyed. Each step returns how
+// long to pause before the next.
+class PeriodicTask {
+ public:
+  using Pause = std::chrono::microseconds;
+
+  PeriodicTask(Pause first_pause, std::function<Pause()> step);
+  ~PeriodicTask();
+
+  // Ends the current pause, or the next one. Thread-safe.
+  void Wake();
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable signal_;
+  bool woken_ = false;
+  bool stopping_ = false;
+  std::thread thread_;
+};
+
+}  // namespace sluice
+
+#endif  // SLUICE_CORE_PERIODIC_TASK_H_

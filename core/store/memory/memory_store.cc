@@ -1,0 +1,194 @@
+#include "core/store/memory/memory_store.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "core/limiter/judge.h"
+#include "core/log.h"
+#include "core/text.h"
+
+namespace sluice {
+namespace {
+
+// Requests that are locked, prefetched and decided together. They overlap their cache misses, and
+// take a service-wide lock once between them.
+constexpr size_t kGroupSize = 32;
+
+// Requests with more checks than this are rare, and may allocate.
+constexpr size_t kUsualChecks = 4;
+
+std::string AtCapMessage(int64_t max_bytes) {
+  return absl::StrCat("memory is at its cap of ", FormatBytes(max_bytes),
+                      ", so new clients share overflow counters: raise --max-memory");
+}
+
+}  // namespace
+
+MemoryStore::MemoryStore(const MemoryOptions& options)
+    : MemoryStore(options, std::make_unique<Ledger>(options.max_bytes), RandomFingerprintKey(),
+                  nullptr) {}
+
+MemoryStore::MemoryStore(const MemoryOptions& options, std::unique_ptr<Ledger> ledger,
+                         const FingerprintKey& key, Recorder* recorder)
+    : options_(options), ledger_(std::move(ledger)), key_(key), recorder_(recorder) {
+  clock_lag_ = std::max<Micros>(0, ledger_->latest() - ReadClock());
+  if (options.sweep_in_background) {
+    sweeper_.emplace(std::chrono::seconds(1), [this] { return SweepInBackground(); });
+  }
+}
+
+bool MemoryStore::Decide(Batch& batch, const Done& /*done*/) {
+  const Micros clock_time = ReadClock();
+  const absl::Span<Request> requests = batch.requests();
+  for (size_t first = 0; first < requests.size(); first += kGroupSize) {
+    DecideGroup(batch, requests.subspan(first, kGroupSize), clock_time);
+  }
+  if (!sweeper_) SweepInProportion(requests.size());
+  return true;
+}
+
+inline void MemoryStore::DecideGroup(Batch& batch, absl::Span<Request> group, Micros clock_time) {
+  const absl::Span<Check> all_checks(
+      batch.checks(group.front()).begin(),
+      group.back().first_check + group.back().check_count - group.front().first_check);
+  ShardGuard guard(ledger_->locks());
+  std::optional<absl::string_view> hashed;
+  uint64_t fingerprint = 0;
+  for (Check& check : all_checks) {
+    if (check.limit->scope == Scope::kService) {
+      check.key = CountersOf(check).service_key();
+    } else {
+      // The limits of one charge share its client's very bytes.
+      if (!hashed || hashed->data() != check.client.data() ||
+          hashed->size() != check.client.size()) {
+        hashed = check.client;
+        fingerprint = Fingerprint(key_, check.client);
+      }
+      check.key = ClientKey(fingerprint, check.tag);
+    }
+    guard.Add(check.key);
+  }
+
+  guard.LockClients();
+  if (group.size() > 1) {
+    for (const Check& check : all_checks) {
+      if (check.limit->scope == Scope::kClient) CountersOf(check).Prefetch(check.key);
+    }
+  }
+  guard.LockService();
+
+  std::array<Counter, kUsualChecks> counters;
+  std::array<State*, kUsualChecks> states;
+  for (Request& request : group) {
+    if (!request.decision.error.ok()) continue;
+    const Micros now = std::max(request.time.value_or(clock_time), ledger_->latest());
+    const absl::Span<Check> checks = batch.checks(request);
+    if (checks.size() <= kUsualChecks) [[likely]] {
+      DecideLocked(request, checks, now, counters.data(), states.data());
+    } else {
+      DecideLocked(request, checks, now, std::vector<Counter>(checks.size()).data(),
+                   std::vector<State*>(checks.size()).data());
+    }
+  }
+  if (recorder_ != nullptr) recorder_->Commit(ledger_->latest());
+}
+
+inline void MemoryStore::DecideLocked(Request& request, absl::Span<Check> checks, Micros now,
+                                      Counter* counters, State** states) {
+  for (const Check& check : checks) CountersOf(check).Prepare(check);
+  for (size_t i = 0; i < checks.size(); ++i) {
+    CountersOf(checks[i]).Load(checks[i], counters[i]);
+    states[i] = &counters[i].state();
+  }
+  Judge(request, checks, states, now);
+
+  bool any_new = false;
+  for (size_t i = 0; i < checks.size(); ++i) {
+    if (!Changed(request, checks[i])) continue;
+    ledger_->Advance(now);
+    any_new |= !counters[i].stored();
+    if (counters[i].stored()) CountersOf(checks[i]).SaveStored(checks[i], counters[i], recorder_);
+  }
+  for (size_t i = 0; any_new && i < checks.size(); ++i) {
+    if (!Changed(request, checks[i]) || counters[i].stored()) continue;
+    CountersOf(checks[i]).SaveNew(checks[i], counters[i], now, recorder_);
+  }
+}
+
+void MemoryStore::Adopt(const std::shared_ptr<const PolicySet>& policies, SwitchOver switch_over) {
+  const auto bind = [&] {
+    bindings_.clear();
+    size_t next = 0;
+    for (const Limit* limit : policies->limits()) {
+      Counters* plain = &(*ledger_)[next++];
+      bindings_.push_back({plain, limit->overridden.empty() ? nullptr : &(*ledger_)[next++]});
+    }
+  };
+  ledger_->Redefine(DefinitionsOf(*policies, ledger_->budget().overflow_bytes()),
+                    [&](absl::FunctionRef<void()> redefine) {
+                      switch_over([&] {
+                        ledger_->Advance(ReadClock());
+                        redefine();
+                        bind();
+                        if (recorder_ == nullptr) return;
+                        recorder_->Define(ledger_->definitions(), ledger_->latest());
+                      });
+                    });
+}
+
+StoreStatus MemoryStore::status() const {
+  const Budget& budget = ledger_->budget();
+  return {.kind = "memory",
+          .problem = overflowing_ ? AtCapMessage(budget.max_bytes()) : "",
+          .clients = ledger_->CountClients(),
+          .memory_bytes = budget.used_bytes(),
+          .max_memory_bytes = budget.max_bytes(),
+          .overflows = budget.overflows};
+}
+
+void MemoryStore::ForgetIdle() {
+  ledger_->Advance(ReadClock());
+  for (size_t shard = 0; shard < kShards; ++shard) ledger_->Sweep(shard);
+}
+
+// A shard is swept after four requests for each counter that the last one kept, so sweeping adds a
+// constant to a request's cost and idle counters stay within a few times the live ones. Threads may
+// lose each other's counts, which only delays a step.
+inline void MemoryStore::SweepInProportion(size_t requests) {
+  int64_t left =
+      requests_until_sweep_.load(std::memory_order_relaxed) - static_cast<int64_t>(requests);
+  while (left < 0) {
+    ledger_->Advance(ReadClock());
+    left += 64 + 4 * static_cast<int64_t>(ledger_->TrySweep(next_sweep_++ % kShards));
+  }
+  requests_until_sweep_.store(left, std::memory_order_relaxed);
+}
+
+// Works in slices short enough that a decision never waits long for the shard or for the core. A
+// pass starts at most once a second, and takes at most a fiftieth of the time.
+PeriodicTask::Pause MemoryStore::SweepInBackground() {
+  using std::chrono::steady_clock;
+  constexpr std::chrono::microseconds kSlice(250);
+  ledger_->Advance(ReadClock());
+  const steady_clock::time_point start = steady_clock::now();
+  do {
+    ledger_->Sweep(next_sweep_);
+  } while (++next_sweep_ < kShards && steady_clock::now() - start < kSlice);
+  pass_time_ += steady_clock::now() - start;
+  if (next_sweep_ < kShards) return 4 * kSlice;
+
+  next_sweep_ = 0;
+  const int64_t overflows = ledger_->budget().overflows;
+  const bool overflowing = std::exchange(logged_overflows_, overflows) != overflows;
+  if (overflowing_.exchange(overflowing) != overflowing) {
+    Log(overflowing ? LogLevel::kWarning : LogLevel::kInfo,
+        overflowing ? AtCapMessage(options_.max_bytes) : "no more clients are overflowing");
+  }
+  return std::clamp<PeriodicTask::Pause>(
+      std::chrono::ceil<PeriodicTask::Pause>(50 * std::exchange(pass_time_, {})),
+      std::chrono::seconds(1), std::chrono::seconds(30));
+}
+
+}  // namespace sluice
