@@ -1,3 +1,16 @@
+add_library(sluice_client STATIC)
+add_library(Sluice::client ALIAS sluice_client)
+sluice_sources(sluice_client library)
+target_include_directories(sluice_client PUBLIC
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_link_libraries(sluice_client
+  PUBLIC absl::status absl::statusor sluice_proto
+  PRIVATE sluice_text Threads::Threads)
+
+add_library(sluice_load STATIC)
+sluice_sources(sluice_load bench)
+target_link_libraries(sluice_load PUBLIC absl::random_random sluice_client)
+
 # The commands only parse and print, and CLI11 is slow to optimise. Work that has to be fast
 # belongs in a library of its own.
 add_executable(sluice cli/main.cc)
@@ -6,5 +19,8 @@ set_source_files_properties(cli/main.cc PROPERTIES UNITY_GROUP sluice_cli)
 target_compile_options(sluice PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
 target_link_libraries(sluice PRIVATE
   CLI11::CLI11
+  nlohmann_json::nlohmann_json
+  sluice_client
   sluice_core
+  sluice_load
 )

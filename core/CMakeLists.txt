@@ -1,3 +1,10 @@
+# The one piece of the core that the client library uses.
+add_library(sluice_text STATIC text.cc)
+sluice_sources(sluice_text)
+target_link_libraries(sluice_text
+  PUBLIC absl::status absl::statusor absl::str_format absl::strings
+  PRIVATE PkgConfig::utf8proc)
+
 add_library(sluice_core STATIC)
 add_library(Sluice::core ALIAS sluice_core)
 sluice_sources(sluice_core
@@ -13,10 +20,9 @@ target_include_directories(sluice_core PUBLIC
 target_link_libraries(sluice_core
   PUBLIC
     absl::flat_hash_map absl::flat_hash_set absl::status absl::statusor absl::str_format
-    absl::strings absl::synchronization absl::time Threads::Threads
+    absl::strings absl::synchronization absl::time sluice_text Threads::Threads
   PRIVATE
     PkgConfig::sodium
-    PkgConfig::utf8proc
     PkgConfig::xxhash
     PkgConfig::yamlcpp
     spdlog::spdlog

@@ -4,7 +4,13 @@
 
 #include "CLI/CLI.hpp"
 #include "absl/synchronization/mutex.h"
+#include "client/cli/adjust_command.h"
+#include "client/cli/allow_command.h"
+#include "client/cli/bench_command.h"
 #include "client/cli/command.h"
+#include "client/cli/reset_command.h"
+#include "client/cli/retry_after_command.h"
+#include "client/cli/status_command.h"
 
 namespace sluice::cli {
 namespace {
@@ -17,7 +23,12 @@ struct Listing {
 
 // In the order of the help.
 const std::initializer_list<Listing> kCommands = {
-    // {"name", DeclareName, "What it does"},
+    {"allow", DeclareAllow, "Ask for a request to be let through, and record it if it is"},
+    {"retry-after", DeclareRetryAfter, "Print the seconds until a request would be let through"},
+    {"adjust", DeclareAdjust, "Settle a cost that is known only afterwards"},
+    {"reset", DeclareReset, "Make a client as new"},
+    {"status", DeclareStatus, "Show a server's policies, counts and most refused clients"},
+    {"bench", DeclareBench, "Load a server, and report its rate and latency"},
 };
 
 ExitCode Fail(absl::string_view message) {
