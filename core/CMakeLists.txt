@@ -10,6 +10,7 @@ add_library(Sluice::core ALIAS sluice_core)
 sluice_sources(sluice_core
   .
   algorithms
+  config
   limiter
   policy
   store
