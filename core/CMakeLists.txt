@@ -14,6 +14,7 @@ sluice_sources(sluice_core
   limiter
   policy
   store
+  store/disk
   store/memory
 )
 target_include_directories(sluice_core PUBLIC

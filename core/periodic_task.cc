@@ -4,20 +4,22 @@
 
 namespace sluice {
 
-PeriodicTask::PeriodicTask(Pause first_pause, std::function<Pause()> step)
-    : thread_([this, pause = first_pause, step = std::move(step)]() mutable {
-        while (true) {
-          {
-            std::unique_lock lock(mutex_);
-            signal_.wait_for(lock, pause, [this] { return woken_ || stopping_; });
-            if (stopping_) return;
-            woken_ = false;
-          }
-          pause = step();
-        }
-      }) {}
+void PeriodicTask::Start(Pause first_pause, std::function<Pause()> step) {
+  thread_ = std::thread([this, pause = first_pause, step = std::move(step)]() mutable {
+    while (true) {
+      {
+        std::unique_lock lock(mutex_);
+        signal_.wait_for(lock, pause, [this] { return woken_ || stopping_; });
+        if (stopping_) return;
+        woken_ = false;
+      }
+      pause = step();
+    }
+  });
+}
 
-PeriodicTask::~PeriodicTask() {
+void PeriodicTask::Stop() {
+  if (!thread_.joinable()) return;
   {
     const std::lock_guard lock(mutex_);
     stopping_ = true;

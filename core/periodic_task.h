@@ -9,14 +9,17 @@
 
 namespace sluice {
 
-// Runs a step over and over on a thread of its own, until it is destroyed. Each step returns how
+// Runs a step over and over on a thread of its own, until it is stopped. Each step returns how
 // long to pause before the next.
 class PeriodicTask {
  public:
   using Pause = std::chrono::microseconds;
 
-  PeriodicTask(Pause first_pause, std::function<Pause()> step);
-  ~PeriodicTask();
+  ~PeriodicTask() { Stop(); }
+
+  void Start(Pause first_pause, std::function<Pause()> step);
+  // Waits for the step under way, if it was started.
+  void Stop();
 
   // Ends the current pause, or the next one. Thread-safe.
   void Wake();

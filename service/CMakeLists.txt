@@ -1,0 +1,26 @@
+add_library(sluice_service STATIC)
+sluice_sources(sluice_service
+  .
+  flags
+  grpc
+)
+target_link_libraries(sluice_service
+  PUBLIC sluice_core sluice_proto
+  PRIVATE
+    CLI11::CLI11
+    gRPC::grpc++_reflection
+    OpenSSL::SSL
+    PkgConfig::sodium
+)
+
+add_executable(sluiced main.cc)
+sluice_sources(sluiced)
+target_link_libraries(sluiced PRIVATE sluice_service)
+
+# gRPC allocates dozens of times a call. A sanitizer brings an allocator of its own.
+add_library(sluice_allocator INTERFACE)
+if(NOT SLUICE_SANITIZE)
+  find_package(mimalloc CONFIG REQUIRED)
+  target_link_libraries(sluice_allocator INTERFACE mimalloc)
+endif()
+target_link_libraries(sluiced PRIVATE sluice_allocator)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -35,7 +36,7 @@ MemoryStore::MemoryStore(const MemoryOptions& options, std::unique_ptr<Ledger> l
     : options_(options), ledger_(std::move(ledger)), key_(key), recorder_(recorder) {
   clock_lag_ = std::max<Micros>(0, ledger_->latest() - ReadClock());
   if (options.sweep_in_background) {
-    sweeper_.emplace(std::chrono::seconds(1), [this] { return SweepInBackground(); });
+    sweeper_.Start(std::chrono::seconds(1), [this] { return SweepInBackground(); });
   }
 }
 
@@ -45,7 +46,7 @@ bool MemoryStore::Decide(Batch& batch, const Done& /*done*/) {
   for (size_t first = 0; first < requests.size(); first += kGroupSize) {
     DecideGroup(batch, requests.subspan(first, kGroupSize), clock_time);
   }
-  if (!sweeper_) SweepInProportion(requests.size());
+  if (!options_.sweep_in_background) SweepInProportion(requests.size());
   return true;
 }
 

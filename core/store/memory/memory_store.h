@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <limits>
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "absl/types/span.h"
@@ -47,7 +46,7 @@ class MemoryStore final : public Store {
   // Forgets, now, every counter that is as new. It changes no decision.
   void ForgetIdle();
 
-  Ledger& ledger() { return *ledger_; }
+  Ledger& ledger() const { return *ledger_; }
 
  private:
   // The counters of one limit: for its own settings, and for its overrides'.
@@ -80,7 +79,7 @@ class MemoryStore final : public Store {
   std::chrono::steady_clock::duration pass_time_{};
   int64_t logged_overflows_ = 0;
   std::atomic<bool> overflowing_ = false;
-  std::optional<PeriodicTask> sweeper_;  // Last, so that it stops first.
+  PeriodicTask sweeper_;  // Last, so that it stops first.
 };
 
 }  // namespace sluice

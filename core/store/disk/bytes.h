@@ -1,0 +1,81 @@
+#ifndef SLUICE_CORE_STORE_DISK_BYTES_H_
+#define SLUICE_CORE_STORE_DISK_BYTES_H_
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <vector>
+
+#include "absl/strings/string_view.h"
+
+namespace sluice {
+
+static_assert(std::endian::native == std::endian::little, "The files' integers are little-endian");
+
+// Appends fixed-width integers to a buffer that it keeps for reuse.
+class ByteWriter {
+ public:
+  template <typename Integer>
+  void Put(Integer value) {
+    std::memcpy(Extend(sizeof value), &value, sizeof value);
+  }
+  void PutText(absl::string_view text) {
+    Put(static_cast<uint32_t>(text.size()));
+    text.copy(Extend(text.size()), text.size());
+  }
+  template <typename Integer>
+  void Overwrite(size_t offset, Integer value) {
+    std::memcpy(&buffer_[offset], &value, sizeof value);
+  }
+
+  size_t size() const { return size_; }
+  absl::string_view bytes() const { return {buffer_.data(), size_}; }
+  void Clear() { size_ = 0; }
+
+ private:
+  char* Extend(size_t count) {
+    if (size_ + count > buffer_.size()) [[unlikely]] {
+      buffer_.resize(std::max<size_t>(256, 2 * (size_ + count)));
+    }
+    size_ += count;
+    return buffer_.data() + size_ - count;
+  }
+
+  std::vector<char> buffer_;
+  size_t size_ = 0;
+};
+
+// Reads what a ByteWriter wrote. Past the end it gives zeros, and ok() turns false.
+class ByteReader {
+ public:
+  explicit ByteReader(absl::string_view bytes) : rest_(bytes) {}
+
+  template <typename Integer>
+  Integer Get() {
+    Integer value{};
+    const absl::string_view bytes = Take(sizeof value);
+    if (ok_) std::memcpy(&value, bytes.data(), sizeof value);
+    return value;
+  }
+  absl::string_view GetText() { return Take(Get<uint32_t>()); }
+  absl::string_view Take(size_t count) {
+    ok_ = ok_ && count <= rest_.size();
+    if (!ok_) return rest_ = {};
+    const absl::string_view taken(rest_.data(), count);
+    rest_.remove_prefix(count);
+    return taken;
+  }
+
+  bool ok() const { return ok_; }
+  bool at_end() const { return rest_.empty(); }
+
+ private:
+  absl::string_view rest_;
+  bool ok_ = true;
+};
+
+}  // namespace sluice
+
+#endif  // SLUICE_CORE_STORE_DISK_BYTES_H_

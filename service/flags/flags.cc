@@ -1,0 +1,256 @@
+#include "service/flags/flags.h"
+
+#include <CLI/CLI.hpp>
+#include <functional>
+#include <iostream>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "core/status_macros.h"
+#include "core/text.h"
+
+namespace sluice {
+namespace {
+
+constexpr int kUsageError = 2;
+
+// Checks a flag's text and stores its value.
+using Reader = std::function<absl::Status(const std::string&)>;
+
+Reader Text(std::string& target) {
+  return [&target](const std::string& text) {
+    target = text;
+    return text.empty() ? absl::InvalidArgumentError("it is empty") : absl::OkStatus();
+  };
+}
+
+Reader Count(int64_t& target, int64_t least, int64_t most = kMaxAmount) {
+  return [&target, least, most](const std::string& text) {
+    SLUICE_ASSIGN_OR_RETURN(target, ParseCount(text));
+    if (target < least)
+      return absl::InvalidArgumentError(absl::StrCat("it must be at least ", least));
+    if (target > most) return absl::InvalidArgumentError(absl::StrCat("it must be at most ", most));
+    return absl::OkStatus();
+  };
+}
+
+Reader Duration(Micros& target, Micros least, Micros most = kCentury) {
+  return [&target, least, most](const std::string& text) {
+    SLUICE_ASSIGN_OR_RETURN(target, ParseDuration(text));
+    if (target >= least && target <= most) return absl::OkStatus();
+    return absl::InvalidArgumentError(
+        absl::StrCat("it must be from ", FormatDuration(least), " to ",
+                     most == kCentury ? "100 years" : FormatDuration(most)));
+  };
+}
+
+Reader Size(int64_t& target, int64_t least) {
+  return [&target, least](const std::string& text) {
+    std::string bytes = text;
+    if (CLI::AsSizeValue(/*kb_is_1000=*/true)(bytes).empty() && absl::SimpleAtoi(bytes, &target) &&
+        target >= least) {
+      return absl::OkStatus();
+    }
+    return absl::InvalidArgumentError(absl::StrCat(Quoted(text), " is not a size of at least ",
+                                                   FormatBytes(least),
+                                                   ": write it like 512MiB or 2GiB"));
+  };
+}
+
+template <typename T>
+Reader Choice(T& target, const std::vector<std::pair<std::string, T>>& choices) {
+  return [&target, choices](const std::string& text) {
+    std::vector<std::string> names;
+    for (const auto& [name, value] : choices) {
+      names.push_back(name);
+      if (!absl::EqualsIgnoreCase(text, name)) continue;
+      target = value;
+      return absl::OkStatus();
+    }
+    return absl::InvalidArgumentError(
+        absl::StrCat(Quoted(text), " is not one of: ", absl::StrJoin(names, ", ")));
+  };
+}
+
+class Flags {
+ public:
+  Flags() {
+    app_.set_version_flag("--version", "sluiced " SLUICE_VERSION);
+    app_.get_formatter()->column_width(34);
+    app_.footer(
+        "Durations are written 250ms, 10s, 20m, 1h30m or 1d; a bare number is seconds.\n"
+        "Each flag can also be set in the environment: --refill-every is SLUICE_REFILL_EVERY.\n"
+        "SIGHUP reloads policies, tokens and certificates, as does a change to their files.\n"
+        "SIGTERM and SIGINT finish the calls under way and exit.");
+    AddLimitFlags();
+    AddServingFlags();
+    AddStateFlags();
+    AddAccessFlags();
+    AddLogFlags();
+  }
+
+  std::variant<ServerOptions, int> Parse(int argc, const char* const* argv) {
+    absl::Status status;
+    try {
+      app_.parse(argc, argv);
+      status = ReadAll();
+    } catch (const CLI::Success& done) {
+      return app_.exit(done);
+    } catch (const CLI::ParseError& error) {
+      status = absl::InvalidArgumentError(Printable(error.what()));
+    }
+    if (status.ok()) return options_;
+    std::cerr << "sluiced: " << status.message() << "\nRun sluiced --help for the flags.\n";
+    return kUsageError;
+  }
+
+ private:
+  struct Flag {
+    CLI::Option* option;
+    std::string variable;
+    Reader read;
+  };
+
+  void AddLimitFlags() {
+    group_ = "Limits (with none given: --burst 2 --refill-every 10 --global-limit 100 --window 60)";
+    Add("burst", "N", "Tokens in each client's bucket", Count(burst_, 1));
+    Add("refill-every", "DURATION", "Time to earn one token", Duration(refill_every_, 1));
+    Add("global-limit", "N", "Requests from all clients in any window", Count(global_limit_, 0));
+    Add("window", "DURATION", "Length of that sliding window", Duration(window_, 1));
+    Add("config", "FILE", "Policies, in YAML", Text(options_.config));
+  }
+
+  void AddServingFlags() {
+    group_ = "Serving";
+    Add("listen", "ADDRESS", "HOST:PORT or unix:PATH for gRPC; port 0 picks one [127.0.0.1:50051]",
+        Text(options_.listen));
+    Add("threads", "N", "Threads that serve gRPC [one a core, up to 16]",
+        Count(options_.threads, 1, 256));
+    Add("max-connections", "N", "Most gRPC connections, and most open streams [10000]",
+        Count(options_.max_connections, 1, 1'000'000));
+    Add("drain-delay", "DURATION", "Time to go on serving, as unhealthy, after SIGTERM [0]",
+        Duration(options_.drain_delay, 0, kHour));
+  }
+
+  void AddStateFlags() {
+    group_ = "State";
+    Add("clock", "server|caller", "Whose time counts; under caller, requests carry it [server]",
+        Choice(options_.caller_clock, {{"server", false}, {"caller", true}}));
+    Add("store", "STORE", "memory, or a directory [$STATE_DIRECTORY, or ~/.local/state/sluice]",
+        Text(options_.store));
+    Add("max-memory", "SIZE", "Cap on the clients' state [1GiB]",
+        Size(options_.max_memory, 1 << 20));
+  }
+
+  void AddAccessFlags() {
+    group_ = "Access";
+    AccessOptions& access = options_.access;
+    Add("tls-cert", "FILE", "Serve TLS with this PEM certificate chain", Text(access.tls_cert));
+    Add("tls-key", "FILE", "Its PEM private key", Text(access.tls_key));
+    Add("tls-client-ca", "FILE", "Require client certificates from this CA",
+        Text(access.tls_client_ca));
+    Add("token-file", "FILE", "Require one of these bearer tokens, one a line",
+        Text(access.token_file));
+    Add("admin-token-file", "FILE", "Tokens that may also reset clients and see the status",
+        Text(access.admin_token_file));
+    AddSwitch("allow-unauthenticated", "Serve an outside address to anyone who can reach it",
+              access.allow_unauthenticated);
+  }
+
+  void AddLogFlags() {
+    group_ = "Log";
+    Add("log-level", "LEVEL", "debug, info, warning or error [info]",
+        Choice(options_.log_level, {{"debug", LogLevel::kDebug},
+                                    {"info", LogLevel::kInfo},
+                                    {"warning", LogLevel::kWarning},
+                                    {"error", LogLevel::kError}}));
+    Add("log-format", "text|json", "[text]",
+        Choice(options_.log_format, {{"text", LogFormat::kText}, {"json", LogFormat::kJson}}));
+  }
+
+  void Add(const std::string& name, const std::string& value, const std::string& help,
+           Reader read) {
+    Register(app_.add_option("--" + name)->description(help)->type_name(value), std::move(read));
+  }
+
+  void AddSwitch(const std::string& name, const std::string& help, bool& target) {
+    Register(app_.add_flag("--" + name)->description(help), [&target](const std::string& text) {
+      if (absl::SimpleAtob(text, &target)) return absl::OkStatus();
+      return absl::InvalidArgumentError(absl::StrCat(Quoted(text), " is not true or false"));
+    });
+  }
+
+  void Register(CLI::Option* option, Reader read) {
+    const std::string name = absl::StrReplaceAll(option->get_lnames().front(), {{"-", "_"}});
+    flags_.push_back(
+        {option->group(group_), "SLUICE_" + absl::AsciiStrToUpper(name), std::move(read)});
+  }
+
+  // The variables are read here, since CLI11 would not say that a bad value came from one.
+  absl::Status ReadAll() {
+    for (const Flag& flag : flags_) {
+      const char* variable = std::getenv(flag.variable.c_str());
+      const bool on_command_line = flag.option->count() > 0;
+      if (!on_command_line && (variable == nullptr || *variable == '\0')) continue;
+      given_.push_back(flag.option->get_name());
+      const absl::Status status =
+          flag.read(on_command_line ? flag.option->results().back() : variable);
+      if (status.ok()) continue;
+      return absl::InvalidArgumentError(
+          absl::StrCat(on_command_line ? given_.back() : flag.variable, ": ", status.message()));
+    }
+    return Combine();
+  }
+
+  absl::Status Combine() {
+    for (const auto& [flag, partner] : {std::pair{"--burst", "--refill-every"},
+                                        {"--refill-every", "--burst"},
+                                        {"--global-limit", "--window"},
+                                        {"--window", "--global-limit"},
+                                        {"--tls-cert", "--tls-key"},
+                                        {"--tls-key", "--tls-cert"},
+                                        {"--tls-client-ca", "--tls-cert"}}) {
+      if (!Given(flag) || Given(partner)) continue;
+      return absl::InvalidArgumentError(absl::StrCat(flag, " needs ", partner, " as well"));
+    }
+    if (Given("--burst")) {
+      options_.limits.push_back(ClientBucket(burst_, refill_every_));
+      const absl::Status status = MakeAlgorithm(options_.limits.back().settings).status();
+      if (!status.ok()) return absl::InvalidArgumentError(absl::StrCat("--", status.message()));
+    }
+    if (Given("--window")) options_.limits.push_back(ServiceWindow(global_limit_, window_));
+    return absl::OkStatus();
+  }
+
+  bool Given(const std::string& flag) const {
+    return std::find(given_.begin(), given_.end(), flag) != given_.end();
+  }
+
+  CLI::App app_{"Sluice's server: it decides whether requests are within their rate limits.",
+                "sluiced"};
+  std::string group_;
+  std::vector<Flag> flags_;
+  std::vector<std::string> given_;
+
+  ServerOptions options_;
+  int64_t burst_ = 0;
+  Micros refill_every_ = 0;
+  int64_t global_limit_ = 0;
+  Micros window_ = 0;
+};
+
+}  // namespace
+
+std::variant<ServerOptions, int> ParseFlags(int argc, const char* const* argv) {
+  return Flags().Parse(argc, argv);
+}
+
+}  // namespace sluice

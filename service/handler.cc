@@ -1,0 +1,103 @@
+#include "service/handler.h"
+
+#include <string>
+#include <utility>
+
+#include "core/text.h"
+#include "service/convert.h"
+
+namespace sluice {
+namespace {
+
+constexpr size_t kMostRefusedShown = 10;
+
+void Summarize(const Policy& policy, v1::PolicySummary& summary) {
+  summary.set_name(policy.name());
+  summary.set_allowed(policy.counts().allowed);
+  summary.set_refused(policy.counts().refused);
+  summary.set_overrides(static_cast<int64_t>(policy.override_count()));
+  for (const Limit& limit : policy.limits()) {
+    v1::LimitSummary& entry = *summary.add_limits();
+    entry.set_name(limit.name);
+    entry.set_description(limit.Describe());
+    entry.set_shadow(limit.shadow);
+    entry.set_refused(limit.shadow ? limit.counts->shadow_refused : limit.counts->refused);
+  }
+}
+
+void Summarize(const StoreStatus& store, v1::StoreSummary& summary) {
+  summary.set_kind(std::string(store.kind));
+  summary.set_ready(store.ready);
+  summary.set_problem(store.problem);
+  summary.set_clients(store.clients);
+  summary.set_memory_bytes(store.memory_bytes);
+  summary.set_max_memory_bytes(store.max_memory_bytes);
+  summary.set_overflows(store.overflows);
+  summary.set_errors(store.errors);
+  summary.set_disk_bytes(store.disk_bytes);
+}
+
+}  // namespace
+
+void Handler::Decide(Batch& batch, Done done) {
+  const auto start = std::chrono::steady_clock::now();
+  limiter_.Decide(batch, [this, &batch, start, done = std::move(done)] {
+    tally_.Count(batch, std::chrono::steady_clock::now() - start);
+    done();
+  });
+}
+
+template <typename Message, typename Response>
+void Handler::DecideOne(const Message& request, Response& response, Batch& batch, Reply reply) {
+  batch.Clear();
+  AddRequest(request, batch);
+  Decide(batch, [&response, &batch, reply = std::move(reply)] {
+    // A copy, since the reply may free the batch.
+    const absl::Status status = batch.decision().error;
+    if (status.ok()) FillResponse(batch.decision(), response);
+    reply(status);
+  });
+}
+
+void Handler::Allow(const v1::AllowRequest& request, v1::AllowResponse& response, Batch& batch,
+                    Reply reply) {
+  DecideOne(request, response, batch, std::move(reply));
+}
+
+void Handler::RetryAfter(const v1::RetryAfterRequest& request, v1::RetryAfterResponse& response,
+                         Batch& batch, Reply reply) {
+  DecideOne(request, response, batch, std::move(reply));
+}
+
+void Handler::Adjust(const v1::AdjustRequest& request, v1::AdjustResponse& response, Batch& batch,
+                     Reply reply) {
+  DecideOne(request, response, batch, std::move(reply));
+}
+
+void Handler::Reset(const v1::ResetRequest& request, v1::ResetResponse& response, Batch& batch,
+                    Reply reply) {
+  DecideOne(request, response, batch, std::move(reply));
+}
+
+v1::GetStatusResponse Handler::GetStatus() const {
+  v1::GetStatusResponse status;
+  status.set_version(SLUICE_VERSION);
+  const auto uptime = std::chrono::steady_clock::now() - started_;
+  SetDuration(std::chrono::floor<std::chrono::microseconds>(uptime).count(),
+              *status.mutable_uptime());
+  const std::shared_ptr<const PolicySet> policies = limiter_.policies();
+  for (const auto& policy : policies->policies()) Summarize(*policy, *status.add_policies());
+  Summarize(limiter_.store().status(), *status.mutable_store());
+  for (const RefusedClients::Entry& entry : tally_.refused_clients.Top(kMostRefusedShown)) {
+    v1::RefusedClient& client = *status.add_most_refused();
+    // Names that came over HTTP or from Envoy can be any bytes, which a string field cannot.
+    client.set_client(IsUtf8(entry.client) ? entry.client : Printable(entry.client));
+    client.set_policy(entry.policy);
+    client.set_refusals(entry.refusals);
+  }
+  status.set_reloads(tally_.reloads);
+  status.set_failed_reloads(tally_.failed_reloads);
+  return status;
+}
+
+}  // namespace sluice

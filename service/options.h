@@ -1,0 +1,38 @@
+#ifndef SLUICE_SERVICE_OPTIONS_H_
+#define SLUICE_SERVICE_OPTIONS_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/log.h"
+#include "core/policy/spec.h"
+#include "core/units.h"
+#include "service/access.h"
+
+namespace sluice {
+
+// Everything that sluiced's flags say. service/flags/ reads and checks them.
+struct ServerOptions {
+  std::string listen = "127.0.0.1:50051";
+  int64_t threads = 0;  // 0 means one for each core that the process may use.
+  int64_t max_connections = 10'000;
+  Micros drain_delay = 0;
+
+  // The `default` policy, as the four limit flags give it.
+  std::vector<LimitSpec> limits;
+  std::string config;
+
+  bool caller_clock = false;
+  std::string store;  // Empty means the default for the clock.
+  int64_t max_memory = int64_t{1} << 30;
+
+  AccessOptions access;
+
+  LogLevel log_level = LogLevel::kInfo;
+  LogFormat log_format = LogFormat::kText;
+};
+
+}  // namespace sluice
+
+#endif  // SLUICE_SERVICE_OPTIONS_H_

@@ -1,0 +1,107 @@
+#include "service/server.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <chrono>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "core/log.h"
+#include "core/status_macros.h"
+#include "service/policy_source.h"
+#include "service/socket.h"
+#include "service/store_choice.h"
+
+namespace sluice {
+namespace {
+
+int64_t DefaultThreads() {
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof cores, &cores) != 0) return 1;
+  return std::clamp(CPU_COUNT(&cores), 1, 16);
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Server>> Server::Start(ServerOptions options) {
+  std::unique_ptr<Server> server(new Server(std::move(options)));
+  SLUICE_RETURN_IF_ERROR(server->Open());
+  return server;
+}
+
+Server::Server(ServerOptions options)
+    : options_(std::move(options)),
+      access_(options_.access),
+      certificates_(options_.access),
+      policy_files_([this] { return PolicyFiles(options_); }),
+      token_files_([&access = options_.access] {
+        return std::vector{access.token_file, access.admin_token_file};
+      }),
+      tls_files_([&access = options_.access] {
+        return std::vector{access.tls_cert, access.tls_key, access.tls_client_ca};
+      }) {}
+
+// The store comes after all that can fail, so a start that fails leaves the state as it was.
+absl::Status Server::Open() {
+  SLUICE_RETURN_IF_ERROR(access_.LoadTokens());
+  SLUICE_RETURN_IF_ERROR(certificates_.Load());
+  SLUICE_RETURN_IF_ERROR(access_.CheckListener("--listen", options_.listen));
+  SLUICE_ASSIGN_OR_RETURN(std::unique_ptr<PolicySet> policies, LoadPolicies(options_));
+  SLUICE_ASSIGN_OR_RETURN(ListeningSocket socket, Listen("--listen", options_.listen));
+  SLUICE_ASSIGN_OR_RETURN(std::unique_ptr<Store> store, OpenStore(options_, clock_));
+  limiter_.emplace(std::move(policies), std::move(store));
+  handler_.emplace(*limiter_);
+
+  std::vector<Service> services;
+  services.push_back(RateLimiterService(*handler_));
+  services.push_back(AdminService(*handler_));
+  grpc_.emplace(std::move(socket), std::move(services),
+                GrpcOptions{.threads = options_.threads > 0 ? options_.threads : DefaultThreads(),
+                            .max_connections = options_.max_connections,
+                            .access = &access_,
+                            .certificates = &certificates_});
+  UpdateHealth();
+  return absl::OkStatus();
+}
+
+Server::~Server() {
+  if (!grpc_) return;
+  handler_->BeginDraining();
+  UpdateHealth();
+  std::this_thread::sleep_for(std::chrono::microseconds(options_.drain_delay));
+}
+
+std::string Server::Addresses() const { return grpc_->address(); }
+
+void Server::Refresh(bool reload_all) {
+  if (policy_files_.IsDue(reload_all)) Report("policies", ReloadPolicies());
+  if (token_files_.IsDue(reload_all)) Report("tokens", access_.LoadTokens());
+  if (tls_files_.IsDue(reload_all)) Report("certificates", certificates_.Load());
+  UpdateHealth();
+}
+
+absl::Status Server::ReloadPolicies() {
+  SLUICE_ASSIGN_OR_RETURN(std::unique_ptr<PolicySet> policies, LoadPolicies(options_));
+  limiter_->Reload(std::move(policies));
+  return absl::OkStatus();
+}
+
+void Server::Report(absl::string_view what, const absl::Status& reload) {
+  if (reload.ok()) {
+    ++handler_->tally().reloads;
+    Log(LogLevel::kInfo, absl::StrCat("reloaded the ", what));
+  } else {
+    ++handler_->tally().failed_reloads;
+    Log(LogLevel::kError, absl::StrCat("keeping the old ", what, ": ", reload.message()));
+  }
+}
+
+void Server::UpdateHealth() {
+  const bool serving = handler_->ready();
+  if (std::exchange(serving_, serving) != serving) grpc_->SetServing(serving);
+}
+
+}  // namespace sluice
