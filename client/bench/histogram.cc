@@ -13,10 +13,6 @@ void Histogram::Add(std::chrono::nanoseconds latency) {
   ++counts_[(shift << kFineBits) + (nanos >> shift)];
 }
 
-void Histogram::Merge(const Histogram& other) {
-  for (size_t i = 0; i < counts_.size(); ++i) counts_[i] += other.counts_[i];
-}
-
 std::chrono::nanoseconds Histogram::Percentile(double fraction) const {
   const int64_t total = std::accumulate(counts_.begin(), counts_.end(), int64_t{0});
   auto rank = static_cast<int64_t>(std::ceil(fraction * static_cast<double>(total)));

@@ -11,7 +11,6 @@ namespace sluice::bench {
 class Histogram {
  public:
   void Add(std::chrono::nanoseconds latency);
-  void Merge(const Histogram& other);
 
   // The latency that `fraction` of them did not exceed, rounded up. 0 if there are none.
   std::chrono::nanoseconds Percentile(double fraction) const;

@@ -6,6 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
 #include "core/text.h"
 #include "core/units.h"
 #include "grpcpp/create_channel.h"
@@ -35,6 +36,14 @@ grpc::ChannelArguments ArgumentsFor(const Client::Options& options) {
     arguments.SetSslTargetNameOverride(options.tls->server_name);
   }
   return arguments;
+}
+
+// gRPC's account of a failed connection, less its preamble.
+absl::string_view Cause(absl::string_view message) {
+  absl::ConsumePrefix(&message, "failed to connect to all addresses; last error: ");
+  absl::ConsumePrefix(&message, "UNKNOWN: ");
+  absl::ConsumePrefix(&message, "UNAVAILABLE: ");
+  return message;
 }
 
 // gRPC reports a failure of TLS as UNAVAILABLE, and only the text tells it from an outage.
@@ -106,10 +115,10 @@ absl::Status Connection::Explain(const grpc::Status& status) const {
     case grpc::StatusCode::UNAVAILABLE:
       if (IsTlsFailure(message)) {
         return absl::UnauthenticatedError(
-            absl::StrCat("TLS failed with the server at ", options_.server, ": ", message));
+            absl::StrCat("TLS failed with the server at ", options_.server, ": ", Cause(message)));
       }
       return absl::UnavailableError(
-          absl::StrCat("the server at ", options_.server, " is unavailable: ", message));
+          absl::StrCat("the server at ", options_.server, " is unavailable: ", Cause(message)));
     default:
       return {static_cast<absl::StatusCode>(status.error_code()), message};
   }
