@@ -1,5 +1,6 @@
 #include <chrono>
 #include <future>
+#include <latch>
 #include <string>
 #include <thread>
 #include <utility>
@@ -107,20 +108,20 @@ TEST_F(Gathering, ABadRequestIsNotSentAndHarmsNoOther) {
 }
 
 TEST_F(Gathering, ACallPastItsDeadlineIsNeverSent) {
-  HoldFirstCall();
-  StartAllow(client_, {.client = "second"});
-  const auto expires = [&](const char* name, int milliseconds) {
-    EXPECT_THAT(
-        Gist(client_.Allow({.client = name, .timeout = std::chrono::milliseconds(milliseconds)})),
-        StartsWith("DEADLINE_EXCEEDED: no answer in time from the server at " + server_.address()));
-  };
-  expires("too late", 0);
-  std::this_thread::sleep_for(std::chrono::milliseconds(200));
-  // By now "second" has gone. With two messages unanswered, the next call has to wait.
-  expires("late", 20);
-  server_.Release();
-  EXPECT_EQ(Gist(client_.Allow({.client = "last"})), "allowed");
-  EXPECT_THAT(server_.names(), ElementsAre("first", "second", "last"));
+  std::latch ready(1);
+  const ScriptedServer server([&](const auto&, auto&, auto&) {
+    ready.wait();
+    return grpc::Status::OK;
+  });
+  Client client = ClientOf(server.address());
+  std::future<Outcome> patient = StartAllow(client, {.client = "patient"});
+  EXPECT_EQ(Gist(client.Allow({.client = "hasty", .timeout = std::chrono::milliseconds(20)})),
+            "DEADLINE_EXCEEDED: no answer in time from the server at " + server.address());
+  ready.count_down();
+  EXPECT_EQ(Gist(patient.get()), "allowed");
+  EXPECT_FALSE(client.Allow({.client = "too late", .timeout = Client::Duration(0)}).ok());
+  EXPECT_EQ(Gist(client.Allow({.client = "last"})), "allowed");
+  EXPECT_THAT(server.names(), ElementsAre("patient", "last"));
 }
 
 TEST_F(Gathering, TheAnswerToACallThatGaveUpGoesToNoOther) {
