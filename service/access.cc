@@ -10,19 +10,17 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "core/file.h"
 #include "core/log.h"
 #include "core/policy/address.h"
 #include "core/status_macros.h"
 #include "core/text.h"
+#include "core/token_file.h"
 
 namespace sluice {
 namespace {
 
 using TokenDigest = std::array<unsigned char, crypto_hash_sha256_BYTES>;
-constexpr size_t kMaxTokenFileBytes = size_t{1} << 20;
 
 // Digests all have one length, so comparing them reveals nothing of a token's.
 TokenDigest DigestOf(absl::string_view token) {
@@ -43,22 +41,9 @@ bool ContainsInConstantTime(const std::vector<TokenDigest>& digests, const Token
 absl::StatusOr<std::vector<TokenDigest>> ReadTokens(const std::string& path) {
   std::vector<TokenDigest> digests;
   if (path.empty()) return digests;
-  SLUICE_ASSIGN_OR_RETURN(const std::string text, ReadFile(path, kMaxTokenFileBytes));
-  int number = 0;
-  for (absl::string_view line : absl::StrSplit(absl::StripPrefix(text, "\xef\xbb\xbf"), '\n')) {
-    ++number;
-    line = absl::StripAsciiWhitespace(line);
-    if (line.empty() || line.front() == '#') continue;
-    if (!std::all_of(line.begin(), line.end(), absl::ascii_isgraph)) {
-      return absl::InvalidArgumentError(
-          absl::StrCat(Printable(path), ":", number,
-                       ": a token is printable ASCII with no spaces; write one on each line"));
-    }
-    digests.push_back(DigestOf(line));
-  }
-  if (!digests.empty()) return digests;
-  return absl::InvalidArgumentError(
-      absl::StrCat(Printable(path), ": it holds no token; write one on each line"));
+  SLUICE_ASSIGN_OR_RETURN(const std::vector<std::string> tokens, ReadTokenFile(path));
+  for (const std::string& token : tokens) digests.push_back(DigestOf(token));
+  return digests;
 }
 
 }  // namespace

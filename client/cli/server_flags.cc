@@ -3,31 +3,26 @@
 #include <cstdlib>
 #include <memory>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
 #include "client/cli/flags.h"
 #include "client/cli/output.h"
 #include "core/file.h"
 #include "core/status_macros.h"
 #include "core/text.h"
+#include "core/token_file.h"
 
 namespace sluice::cli {
 namespace {
 
-constexpr size_t kMaxCredentialBytes = size_t{4} << 20;
+constexpr size_t kMaxPemBytes = size_t{4} << 20;
 
 absl::StatusOr<std::string> FirstToken(const std::string& path) {
-  SLUICE_ASSIGN_OR_RETURN(const std::string text, ReadFile(path, kMaxCredentialBytes));
-  for (absl::string_view line :
-       absl::StrSplit(absl::StripPrefix(text, "\xEF\xBB\xBF"), absl::ByAnyChar("\r\n"))) {
-    line = absl::StripAsciiWhitespace(line);
-    if (!line.empty() && line.front() != '#') return std::string(line);
-  }
-  return absl::InvalidArgumentError(absl::StrCat(Printable(path), ": the file holds no token"));
+  SLUICE_ASSIGN_OR_RETURN(const std::vector<std::string> tokens, ReadTokenFile(path));
+  return tokens.front();
 }
 
 std::string TokenInEnvironment(const char* name) {
@@ -36,7 +31,7 @@ std::string TokenInEnvironment(const char* name) {
 
 absl::StatusOr<std::string> ReadPem(const std::string& path) {
   if (path.empty()) return std::string();
-  SLUICE_ASSIGN_OR_RETURN(std::string pem, ReadFile(path, kMaxCredentialBytes));
+  SLUICE_ASSIGN_OR_RETURN(std::string pem, ReadFile(path, kMaxPemBytes));
   if (absl::StrContains(pem, "-----BEGIN ")) return pem;
   return absl::InvalidArgumentError(absl::StrCat(Printable(path), ": not a PEM file"));
 }
