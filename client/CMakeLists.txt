@@ -20,6 +20,7 @@ target_compile_options(sluice PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
 target_link_libraries(sluice PRIVATE
   CLI11::CLI11
   nlohmann_json::nlohmann_json
+  sluice_allocator
   sluice_client
   sluice_core
   sluice_load
