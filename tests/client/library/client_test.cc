@@ -28,7 +28,8 @@ Client::Time At(Client::Duration since_1970) { return Client::Time(since_1970); 
 class ClientOfServer : public ::testing::Test {
  protected:
   ServerProcess server_{{"--clock", "caller"}};
-  Client client_ = ClientOf(server_.address(), {.when_unreachable = Client::WhenUnreachable::kAllow});
+  Client client_ =
+      ClientOf(server_.address(), {.when_unreachable = Client::WhenUnreachable::kAllow});
 };
 
 TEST_F(ClientOfServer, AllowsRefusesAndGivesTheExactWait) {
@@ -71,10 +72,11 @@ TEST_F(ClientOfServer, AFallbackHidesNoInvalidRequest) {
 TEST_F(ClientOfServer, DecidesABatchInOrderAndEachOnItsOwn) {
   const Client::Request good = {.client = "ana", .cost = 2, .time = At(seconds(0))};
   std::vector<std::string> gists;
-  const auto outcomes = client_.BatchAllow({{.client = "\xff"}, good, {.client = "timeless"}, good});
+  const auto outcomes =
+      client_.BatchAllow({{.client = "\xff"}, good, {.client = "timeless"}, good});
   for (const Outcome& outcome : outcomes.value()) gists.push_back(Gist(outcome));
-  EXPECT_THAT(gists, ::testing::ElementsAre(HasSubstr("UTF-8"), "allowed", HasSubstr("time"),
-                                            "refused"));
+  EXPECT_THAT(gists,
+              ::testing::ElementsAre(HasSubstr("UTF-8"), "allowed", HasSubstr("time"), "refused"));
 
   EXPECT_EQ(client_.BatchAllow({4096, good}).value().size(), 4096);
   EXPECT_THAT(client_.BatchAllow({4097, good}).status().ToString(), HasSubstr("4,096"));

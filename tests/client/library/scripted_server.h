@@ -19,8 +19,8 @@ class ScriptedServer final : public v1::RateLimiter::Service {
  public:
   using Names = std::vector<std::string>;
   // Runs before each reply, which it may change. An error ends the stream instead.
-  using Script = std::function<grpc::Status(const Names&, grpc::ServerContext&,
-                                            v1::StreamAllowResponse&)>;
+  using Script =
+      std::function<grpc::Status(const Names&, grpc::ServerContext&, v1::StreamAllowResponse&)>;
 
   explicit ScriptedServer(Script script = {}, int port = 0);
   ~ScriptedServer() override;

@@ -15,7 +15,8 @@ namespace {
 class CliBench : public ::testing::TestWithParam<std::string> {
  protected:
   std::vector<std::string> Arguments(const std::vector<std::string>& more) const {
-    std::vector<std::string> arguments = {"bench", "--mode", GetParam(), "--clients", "20", "--json"};
+    std::vector<std::string> arguments = {"bench",     "--mode", GetParam(),
+                                          "--clients", "20",     "--json"};
     if (GetParam() == "batch" || GetParam() == "stream") arguments.emplace_back("--batch=10");
     arguments.insert(arguments.end(), more.begin(), more.end());
     return arguments;
@@ -80,8 +81,9 @@ INSTANTIATE_TEST_SUITE_P(Modes, SlowCliBench, ::testing::Values("unary", "stream
 
 TEST(CliBenchFlags, ABadOneIsNamed) {
   const ServerProcess server;
-  for (const std::string flag : {"--mode=fast", "--batch=2", "--batch=4097", "--in-flight=0",
-                                 "--clients=-1", "--rate=1e3", "--duration=0", "--policy=missing"}) {
+  for (const std::string flag :
+       {"--mode=fast", "--batch=2", "--batch=4097", "--in-flight=0", "--clients=-1", "--rate=1e3",
+        "--duration=0", "--policy=missing"}) {
     const Finished bench = RunSluice(server.address(), {"bench", flag});
     EXPECT_EQ(bench.exit_code, 2) << flag;
     EXPECT_THAT(bench.err, ::testing::HasSubstr(flag.substr(2, flag.find('=') - 2)));

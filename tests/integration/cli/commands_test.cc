@@ -110,9 +110,8 @@ TEST_F(Cli, AdjustsAndResets) {
 TEST_F(Cli, StatusShowsAHostileNameAsText) {
   Serve();
   for (int i = 0; i < 4; ++i) At("0", {"allow", "\x1b[2J\nroot"});
-  EXPECT_THAT(Sluice({"status"}),
-              AllOf(StartsWith("0 Server  "), ContainsRegex("default +2 +2\n"),
-                    HasSubstr("\\x1b[2J\\nroot"), Not(HasSubstr("\x1b"))));
+  EXPECT_THAT(Sluice({"status"}), AllOf(StartsWith("0 Server  "), ContainsRegex("default +2 +2\n"),
+                                        HasSubstr("\\x1b[2J\\nroot"), Not(HasSubstr("\x1b"))));
 }
 
 TEST_F(Cli, BadInputIsNamedAndChangesNothing) {
@@ -145,9 +144,12 @@ TEST_F(Cli, BadInputIsNamedAndChangesNothing) {
 TEST_F(Cli, WithNoAnswerItSaysWhereItTried) {
   Serve();
   const auto names_server = AllOf(StartsWith("2 sluice: "), HasSubstr(server_->address()));
-  const std::vector<Arguments> commands = {{"allow", "a"},       {"allow", "a", "--wait"},
-                                           {"retry-after", "a"}, {"adjust", "a", "1"},
-                                           {"reset", "a"},       {"status"},
+  const std::vector<Arguments> commands = {{"allow", "a"},
+                                           {"allow", "a", "--wait"},
+                                           {"retry-after", "a"},
+                                           {"adjust", "a", "1"},
+                                           {"reset", "a"},
+                                           {"status"},
                                            {"bench"}};
   server_->process().Signal(SIGSTOP);
   for (Arguments command : commands) {
