@@ -9,7 +9,6 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
 #include "core/text.h"
 
 namespace sluice {
@@ -36,7 +35,7 @@ class ProcessLog {
     format_ = format;
     logger_.set_level(SpdlogLevel(least));
     logger_.set_pattern(format == LogFormat::kJson
-                            ? R"({"time":"%Y-%m-%dT%T.%eZ","level":"%l","message":"%v"})"
+                            ? R"({"time":"%Y-%m-%dT%T.%eZ","level":"%l","message":%v})"
                             : "%Y-%m-%dT%T.%eZ %l %v",
                         spdlog::pattern_time_type::utc);
   }
@@ -54,12 +53,11 @@ class ProcessLog {
       return;
     }
     ++source.written;
-    std::string text = Printable(message);
+    std::string text(message);
     if (const int64_t left_out = std::exchange(source.left_out, 0)) {
       absl::StrAppend(&text, " (and ", left_out, " like it, left out)");
     }
-    // Printable text holds nothing else that JSON escapes.
-    if (format_ == LogFormat::kJson) absl::StrReplaceAll({{"\\", "\\\\"}, {"\"", "\\\""}}, &text);
+    text = format_ == LogFormat::kJson ? JsonString(text) : Printable(text);
     logger_.log(SpdlogLevel(level), spdlog::string_view_t(text));
   }
 

@@ -154,6 +154,12 @@ std::string Quoted(absl::string_view text) {
   return absl::StrCat("\"", Printable(shown), shown.size() < text.size() ? "...\"" : "\"");
 }
 
+std::string JsonString(absl::string_view text) {
+  // Printable text holds nothing else that JSON escapes.
+  return absl::StrCat("\"", absl::StrReplaceAll(Printable(text), {{"\\", "\\\\"}, {"\"", "\\\""}}),
+                      "\"");
+}
+
 bool IsUtf8(absl::string_view text) {
   while (!text.empty()) {
     utf8proc_int32_t character = 0;

@@ -39,6 +39,9 @@ std::string Printable(absl::string_view text);
 // Printable text in double quotes, cut short if it is long, for a message.
 std::string Quoted(absl::string_view text);
 
+// Printable text as a JSON string, with its quotes.
+std::string JsonString(absl::string_view text);
+
 bool IsUtf8(absl::string_view text);
 
 // The longest prefix of at most `bytes` bytes that splits no UTF-8 character.
