@@ -12,11 +12,14 @@ sluice_sources(sluice_core
   algorithms
   config
   limiter
+  page
   policy
   store
   store/disk
   store/memory
 )
+sluice_embed(sluice_core page/page.css kPageStyle)
+sluice_embed(sluice_core page/page.js kPageScript)
 target_include_directories(sluice_core PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(sluice_core

@@ -3,13 +3,18 @@ sluice_sources(sluice_service
   .
   flags
   grpc
+  http
+  http/beast
 )
+sluice_embed(sluice_service http/status_page.js kStatusScript)
 target_link_libraries(sluice_service
   PUBLIC sluice_core sluice_proto
   PRIVATE
+    Boost::headers
     CLI11::CLI11
     gRPC::grpc++_reflection
     OpenSSL::SSL
+    PkgConfig::prometheus
     PkgConfig::sodium
 )
 

@@ -9,6 +9,7 @@
 #include "core/policy/spec.h"
 #include "core/units.h"
 #include "service/access.h"
+#include "service/http/http_options.h"
 
 namespace sluice {
 
@@ -18,6 +19,7 @@ struct ServerOptions {
   int64_t threads = 0;  // 0 means one for each core that the process may use.
   int64_t max_connections = 10'000;
   Micros drain_delay = 0;
+  HttpOptions http;
 
   // The `default` policy, as the four limit flags give it.
   std::vector<LimitSpec> limits;

@@ -51,20 +51,29 @@ absl::Status Server::Open() {
   SLUICE_RETURN_IF_ERROR(access_.CheckListener("--listen", options_.listen));
   SLUICE_ASSIGN_OR_RETURN(std::unique_ptr<PolicySet> policies, LoadPolicies(options_));
   SLUICE_ASSIGN_OR_RETURN(ListeningSocket socket, Listen("--listen", options_.listen));
+  std::optional<ListeningSocket> http_socket;
+  if (const std::string& address = options_.http.listen; !address.empty()) {
+    SLUICE_RETURN_IF_ERROR(access_.CheckListener("--http-listen", address));
+    SLUICE_ASSIGN_OR_RETURN(http_socket, Listen("--http-listen", address));
+  }
   SLUICE_ASSIGN_OR_RETURN(std::unique_ptr<Store> store, OpenStore(options_, clock_));
   limiter_.emplace(std::move(policies), std::move(store));
   handler_.emplace(*limiter_);
 
+  const int64_t threads = options_.threads > 0 ? options_.threads : DefaultThreads();
   std::vector<Service> services;
   services.push_back(RateLimiterService(*handler_));
   services.push_back(AdminService(*handler_));
   grpc_.emplace(std::move(socket), std::move(services),
-                GrpcOptions{.threads = options_.threads > 0 ? options_.threads : DefaultThreads(),
+                GrpcOptions{.threads = threads,
                             .max_connections = options_.max_connections,
                             .access = &access_,
                             .certificates = &certificates_});
   UpdateHealth();
-  return absl::OkStatus();
+  if (!http_socket) return absl::OkStatus();
+
+  http_.emplace(*std::move(http_socket), options_.http, *handler_, access_);
+  return http_->Start(threads, certificates_);
 }
 
 Server::~Server() {
@@ -74,12 +83,14 @@ Server::~Server() {
   std::this_thread::sleep_for(std::chrono::microseconds(options_.drain_delay));
 }
 
-std::string Server::Addresses() const { return grpc_->address(); }
+std::string Server::Addresses() const {
+  return http_ ? absl::StrCat(grpc_->address(), " and ", http_->url()) : grpc_->address();
+}
 
 void Server::Refresh(bool reload_all) {
   if (policy_files_.IsDue(reload_all)) Report("policies", ReloadPolicies());
   if (token_files_.IsDue(reload_all)) Report("tokens", access_.LoadTokens());
-  if (tls_files_.IsDue(reload_all)) Report("certificates", certificates_.Load());
+  if (tls_files_.IsDue(reload_all)) Report("certificates", ReloadCertificates());
   UpdateHealth();
 }
 
@@ -87,6 +98,11 @@ absl::Status Server::ReloadPolicies() {
   SLUICE_ASSIGN_OR_RETURN(std::unique_ptr<PolicySet> policies, LoadPolicies(options_));
   limiter_->Reload(std::move(policies));
   return absl::OkStatus();
+}
+
+absl::Status Server::ReloadCertificates() {
+  SLUICE_RETURN_IF_ERROR(certificates_.Load());
+  return http_ ? http_->listener().UseCertificates(certificates_) : absl::OkStatus();
 }
 
 void Server::Report(absl::string_view what, const absl::Status& reload) {

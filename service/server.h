@@ -13,6 +13,7 @@
 #include "service/file_watch.h"
 #include "service/grpc/grpc_server.h"
 #include "service/handler.h"
+#include "service/http/http_service.h"
 #include "service/options.h"
 
 namespace sluice {
@@ -37,6 +38,7 @@ class Server {
   explicit Server(ServerOptions options);
   absl::Status Open();
   absl::Status ReloadPolicies();
+  absl::Status ReloadCertificates();
   void Report(absl::string_view what, const absl::Status& reload);
   void UpdateHealth();
 
@@ -51,6 +53,7 @@ class Server {
   std::optional<Handler> handler_;
   std::optional<bool> serving_;
   std::optional<GrpcServer> grpc_;
+  std::optional<HttpService> http_;
 };
 
 }  // namespace sluice

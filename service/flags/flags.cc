@@ -1,6 +1,7 @@
 #include "service/flags/flags.h"
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <functional>
 #include <iostream>
 #include <optional>
@@ -29,6 +30,15 @@ Reader Text(std::string& target) {
   return [&target](const std::string& text) {
     target = text;
     return text.empty() ? absl::InvalidArgumentError("it is empty") : absl::OkStatus();
+  };
+}
+
+Reader HeaderName(std::string& target) {
+  return [&target](const std::string& text) {
+    target = text;
+    const auto fits = [](char c) { return absl::ascii_isalnum(c) || c == '-' || c == '_'; };
+    if (!text.empty() && std::all_of(text.begin(), text.end(), fits)) return absl::OkStatus();
+    return absl::InvalidArgumentError(Quoted(text) + " is not a header's name, like X-Real-IP");
   };
 }
 
@@ -92,6 +102,7 @@ class Flags {
         "SIGTERM and SIGINT finish the calls under way and exit.");
     AddLimitFlags();
     AddServingFlags();
+    AddHttpFlags();
     AddStateFlags();
     AddAccessFlags();
     AddLogFlags();
@@ -132,12 +143,25 @@ class Flags {
     group_ = "Serving";
     Add("listen", "ADDRESS", "HOST:PORT or unix:PATH for gRPC; port 0 picks one [127.0.0.1:50051]",
         Text(options_.listen));
-    Add("threads", "N", "Threads that serve gRPC [one a core, up to 16]",
+    Add("threads", "N", "Threads that serve gRPC, and as many for HTTP [one a core, up to 16]",
         Count(options_.threads, 1, 256));
     Add("max-connections", "N", "Most gRPC connections, and most open streams [10000]",
         Count(options_.max_connections, 1, 1'000'000));
     Add("drain-delay", "DURATION", "Time to go on serving, as unhealthy, after SIGTERM [0]",
         Duration(options_.drain_delay, 0, kHour));
+  }
+
+  void AddHttpFlags() {
+    group_ = "HTTP";
+    HttpOptions& http = options_.http;
+    Add("http-listen", "ADDRESS", "Serve metrics, health, JSON, the gate and a status page [off]",
+        Text(http.listen));
+    Add("http-max-connections", "N", "Most HTTP connections [1024]",
+        Count(http.listener.max_connections, 1, 100'000));
+    Add("gate-client-header", "NAME", "The header that names the gate's client [X-Forwarded-For]",
+        HeaderName(http.gate.client_header));
+    Add("gate-trusted-hops", "N", "Your proxies that each add an entry to that header [1]",
+        Count(http.gate.trusted_hops, 1, 100));
   }
 
   void AddStateFlags() {
@@ -217,7 +241,10 @@ class Flags {
                                         {"--window", "--global-limit"},
                                         {"--tls-cert", "--tls-key"},
                                         {"--tls-key", "--tls-cert"},
-                                        {"--tls-client-ca", "--tls-cert"}}) {
+                                        {"--tls-client-ca", "--tls-cert"},
+                                        {"--http-max-connections", "--http-listen"},
+                                        {"--gate-client-header", "--http-listen"},
+                                        {"--gate-trusted-hops", "--http-listen"}}) {
       if (!Given(flag) || Given(partner)) continue;
       return absl::InvalidArgumentError(absl::StrCat(flag, " needs ", partner, " as well"));
     }

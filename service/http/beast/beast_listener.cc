@@ -1,0 +1,126 @@
+// HttpListener on Boost.Asio and Beast. No header of theirs leaves this folder.
+
+#include <openssl/ssl.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <chrono>
+#include <memory>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "core/log.h"
+#include "core/status_macros.h"
+#include "service/http/beast/asio.h"
+#include "service/http/beast/loop.h"
+#include "service/http/listener.h"
+
+namespace sluice::beast {
+namespace {
+
+// Null if there is no certificate.
+absl::StatusOr<TlsContext> MakeTlsContext(const Certificates& certificates) {
+  const std::string identity = certificates.identity_path();
+  const std::string client_ca = certificates.client_ca_path();
+  if (identity.empty()) return TlsContext();
+  auto context = std::make_shared<asio::ssl::context>(asio::ssl::context::tls_server);
+  SSL_CTX* native = context->native_handle();
+  SSL_CTX_set_min_proto_version(native, TLS1_2_VERSION);
+  SSL_CTX_set_options(native, SSL_OP_NO_TICKET | SSL_OP_NO_RENEGOTIATION);
+  // No session is resumed, so every connection shows a certificate that is valid now.
+  SSL_CTX_set_session_cache_mode(native, SSL_SESS_CACHE_OFF);
+  SSL_CTX_set_num_tickets(native, 0);
+
+  ErrorCode error;
+  context->use_certificate_chain_file(identity, error);
+  if (!error) context->use_private_key_file(identity, asio::ssl::context::pem, error);
+  if (!error && !client_ca.empty()) {
+    context->load_verify_file(client_ca, error);
+    SSL_CTX_set_verify(native, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
+  }
+  if (!error) return context;
+  return absl::InternalError("HTTP cannot use the certificates: " + error.message());
+}
+
+Protocol ProtocolOf(const Descriptor& socket) {
+  int family = AF_UNSPEC;
+  socklen_t size = sizeof family;
+  getsockopt(socket.get(), SOL_SOCKET, SO_DOMAIN, &family, &size);
+  return {family, 0};
+}
+
+// Accepts connections on a thread of its own, and deals them to the loops in turn.
+class BeastListener final : public HttpListener {
+ public:
+  BeastListener(Descriptor socket, const ListenerOptions& options, TlsContext tls, Serve serve,
+                ConnectionCounts& counts)
+      : site_{options, std::move(serve), counts}, tls_(std::move(tls)) {
+    const Protocol protocol = ProtocolOf(socket);
+    acceptor_.assign(protocol, socket.Release());
+    const int64_t threads = std::min(options.threads, options.max_connections);
+    for (int64_t i = 0; i < threads; ++i) {
+      loops_.push_back(std::make_unique<Loop>(site_, options.max_connections / threads));
+    }
+    Accept();
+    thread_ = std::thread([this] { context_.run(); });
+  }
+
+  ~BeastListener() override {
+    Post(context_, [this] {
+      ErrorCode ignored;
+      acceptor_.close(ignored);
+      pause_.cancel();
+    });
+    thread_.join();
+    for (const auto& loop : loops_) loop->Drain();
+  }
+
+  absl::Status UseCertificates(const Certificates& certificates) override {
+    SLUICE_ASSIGN_OR_RETURN(TlsContext tls, MakeTlsContext(certificates));
+    Post(context_, [this, tls] { tls_ = tls; });
+    return absl::OkStatus();
+  }
+
+ private:
+  void Accept() {
+    if (!acceptor_.is_open()) return;
+    Loop& loop = *loops_[accepted_++ % loops_.size()];
+    acceptor_.async_accept(loop.context(), [this, &loop](ErrorCode error, Socket socket) {
+      if (!error) {
+        loop.Adopt(std::move(socket), tls_);
+        return Accept();
+      }
+      if (!acceptor_.is_open()) return;
+      Log(LogLevel::kWarning, "cannot accept an HTTP connection: " + error.message());
+      After(pause_, std::chrono::milliseconds(100), [this](ErrorCode) { Accept(); });
+    });
+  }
+
+  Site site_;
+  TlsContext tls_;
+  std::vector<std::unique_ptr<Loop>> loops_;
+  size_t accepted_ = 0;
+
+  asio::io_context context_{1};
+  asio::basic_socket_acceptor<Protocol, Executor> acceptor_{context_};
+  Timer pause_{context_};
+  std::thread thread_;
+};
+
+}  // namespace
+}  // namespace sluice::beast
+
+namespace sluice {
+
+absl::StatusOr<std::unique_ptr<HttpListener>> HttpListener::Start(Descriptor socket,
+                                                                  const ListenerOptions& options,
+                                                                  const Certificates& certificates,
+                                                                  Serve serve,
+                                                                  ConnectionCounts& counts) {
+  SLUICE_ASSIGN_OR_RETURN(beast::TlsContext tls, beast::MakeTlsContext(certificates));
+  return std::make_unique<beast::BeastListener>(std::move(socket), options, std::move(tls),
+                                                std::move(serve), counts);
+}
+
+}  // namespace sluice

@@ -1,0 +1,94 @@
+#include "service/http/exchange.h"
+
+#include <algorithm>
+#include <charconv>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "core/text.h"
+
+namespace sluice {
+namespace {
+
+int HttpStatusOf(absl::StatusCode code) {
+  switch (code) {
+    case absl::StatusCode::kInvalidArgument:
+    case absl::StatusCode::kFailedPrecondition:
+    case absl::StatusCode::kOutOfRange:
+      return 400;
+    case absl::StatusCode::kUnauthenticated:
+      return 401;
+    case absl::StatusCode::kPermissionDenied:
+      return 403;
+    case absl::StatusCode::kNotFound:
+      return 404;
+    // Not 429, which always means that a limit refused.
+    case absl::StatusCode::kResourceExhausted:
+    case absl::StatusCode::kDeadlineExceeded:
+    case absl::StatusCode::kUnavailable:
+      return 503;
+    default:
+      return 500;
+  }
+}
+
+}  // namespace
+
+std::optional<absl::string_view> HttpRequest::Header(absl::string_view name) const {
+  for (const Field& field : headers) {
+    if (absl::EqualsIgnoreCase(field.name, name)) return field.value;
+  }
+  return std::nullopt;
+}
+
+std::optional<absl::string_view> HttpRequest::Parameter(absl::string_view name) const {
+  for (absl::string_view pair : absl::StrSplit(query, '&')) {
+    if (absl::ConsumePrefix(&pair, name) && absl::ConsumePrefix(&pair, "=")) return pair;
+  }
+  return std::nullopt;
+}
+
+void HttpExchange::AddHeader(absl::string_view name, const absl::AlphaNum& value) {
+  std::string& lines = response_.headers;
+  absl::StrAppend(&lines, name, ": ", value);
+  std::replace_if(
+      lines.end() - static_cast<ptrdiff_t>(value.size()), lines.end(),
+      [](unsigned char c) { return absl::ascii_iscntrl(c); }, ' ');
+  lines += "\r\n";
+}
+
+void HttpExchange::Send(int status, absl::string_view content_type, std::string body) {
+  if (!content_type.empty()) AddHeader("Content-Type", content_type);
+  response_.status = status;
+  response_.body = std::move(body);
+  Finish();
+}
+
+void HttpExchange::Fail(int status, absl::string_view detail) {
+  Send(status, kProblemType,
+       absl::StrCat(R"({"status":)", status, R"(,"detail":)", JsonString(detail), "}\n"));
+}
+
+void HttpExchange::Fail(const absl::Status& error) {
+  Fail(HttpStatusOf(error.code()), error.message());
+}
+
+std::optional<std::string> PercentDecoded(absl::string_view text) {
+  std::string decoded;
+  for (size_t i = 0; i < text.size(); ++i) {
+    auto byte = static_cast<unsigned char>(text[i]);
+    if (byte == '%') {
+      const absl::string_view hex = text.substr(i + 1, 2);
+      const char* end = std::from_chars(hex.data(), hex.data() + hex.size(), byte, 16).ptr;
+      if (end - hex.data() != 2) return std::nullopt;
+      i += 2;
+    }
+    decoded += static_cast<char>(byte);
+  }
+  return decoded;
+}
+
+}  // namespace sluice

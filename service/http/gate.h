@@ -1,0 +1,15 @@
+#ifndef SLUICE_SERVICE_HTTP_GATE_H_
+#define SLUICE_SERVICE_HTTP_GATE_H_
+
+#include "service/handler.h"
+#include "service/http/http_options.h"
+#include "service/http/router.h"
+
+namespace sluice {
+
+// /v1/gate/POLICY, which a proxy asks about each request before it passes it on.
+void AddGate(Router& router, Handler& handler, GateOptions options);
+
+}  // namespace sluice
+
+#endif  // SLUICE_SERVICE_HTTP_GATE_H_
