@@ -11,6 +11,13 @@ add_library(sluice_load STATIC)
 sluice_sources(sluice_load bench)
 target_link_libraries(sluice_load PUBLIC absl::random_random sluice_client)
 
+add_library(sluice_replay STATIC)
+sluice_sources(sluice_replay replay)
+sluice_embed(sluice_replay replay/report_page.js kReportScript)
+target_link_libraries(sluice_replay
+  PUBLIC absl::int128 sluice_core
+  PRIVATE simdjson::simdjson ZLIB::ZLIB)
+
 # The commands only parse and print, and CLI11 is slow to optimise. Work that has to be fast
 # belongs in a library of its own.
 add_executable(sluice cli/main.cc)
@@ -24,4 +31,5 @@ target_link_libraries(sluice PRIVATE
   sluice_client
   sluice_core
   sluice_load
+  sluice_replay
 )

@@ -1,7 +1,5 @@
 #include "client/cli/bench_command.h"
 
-#include <unistd.h>
-
 #include <cmath>
 #include <iostream>
 #include <map>
@@ -120,15 +118,13 @@ void PrintResults(const bench::Results& results) {
 
 absl::StatusOr<ExitCode> RunBench(const BenchFlags& flags) {
   SLUICE_ASSIGN_OR_RETURN(const bench::Plan plan, PlanOf(flags));
-  const auto show = [terminal = isatty(STDERR_FILENO) != 0](const std::string& line) {
-    if (terminal) std::cerr << "\r\x1b[K" + line;
-  };
   const absl::StatusOr<bench::Results> results = bench::Bench(plan, [&](const bench::Results& now) {
-    show(absl::StrFormat("%.1f of %s s, %s decisions a second, %s errors", now.seconds,
-                         FormatSeconds(plan.duration.count()), FormatCount(DecisionsPerSecond(now)),
-                         FormatCount(now.counts.errors)));
+    ShowProgress(absl::StrFormat("%.1f of %s s, %s decisions a second, %s errors", now.seconds,
+                                 FormatSeconds(plan.duration.count()),
+                                 FormatCount(DecisionsPerSecond(now)),
+                                 FormatCount(now.counts.errors)));
   });
-  show("");
+  ShowProgress("");
   if (!results.ok()) return MadePrintable(results.status());
 
   if (flags.server.json()) {

@@ -8,6 +8,7 @@
 #include "client/cli/allow_command.h"
 #include "client/cli/bench_command.h"
 #include "client/cli/command.h"
+#include "client/cli/replay_command.h"
 #include "client/cli/reset_command.h"
 #include "client/cli/retry_after_command.h"
 #include "client/cli/status_command.h"
@@ -28,6 +29,7 @@ const std::initializer_list<Listing> kCommands = {
     {"adjust", DeclareAdjust, "Settle a cost that is known only afterwards"},
     {"reset", DeclareReset, "Make a client as new"},
     {"status", DeclareStatus, "Show a server's policies, counts and most refused clients"},
+    {"replay", DeclareReplay, "Run an access log through policies, offline"},
     {"bench", DeclareBench, "Load a server, and report its rate and latency"},
 };
 

@@ -1,5 +1,7 @@
 #include "client/cli/output.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <iostream>
 
@@ -23,8 +25,14 @@ absl::Status MadePrintable(const absl::Status& error) {
   return {error.code(), Printable(error.message())};
 }
 
-void PrintJson(const Json& json) {
-  std::cout << json.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) << '\n';
+std::string JsonText(const Json& json) {
+  return json.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
+}
+
+void PrintJson(const Json& json) { std::cout << JsonText(json) << '\n'; }
+
+void ShowProgress(const std::string& line) {
+  if (isatty(STDERR_FILENO) != 0) std::cerr << "\r\x1b[K" + line;
 }
 
 void PrintTable(const std::vector<Row>& rows) {

@@ -16,8 +16,13 @@ using Row = std::vector<std::string>;
 // An error from a server, made safe for a terminal.
 absl::Status MadePrintable(const absl::Status& error);
 
+std::string JsonText(const Json& json);
+
 // On one line of standard output.
 void PrintJson(const Json& json);
+
+// Replaces the last such line, if standard error is a terminal. An empty one clears it.
+void ShowProgress(const std::string& line);
 
 // In aligned columns, with every cell made safe for a terminal.
 void PrintTable(const std::vector<Row>& rows);
