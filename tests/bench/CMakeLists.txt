@@ -1,0 +1,14 @@
+# These are built only by `./run bench` and linted by `./run check`.
+find_package(benchmark CONFIG QUIET)
+if(benchmark_FOUND)
+  add_executable(core_benchmark EXCLUDE_FROM_ALL)
+  sluice_sources(core_benchmark core)
+  target_link_libraries(core_benchmark PRIVATE
+    absl::random_random benchmark::benchmark_main sluice_allocator sluice_core)
+endif()
+
+add_executable(null_server EXCLUDE_FROM_ALL null/main.cc)
+sluice_sources(null_server)
+target_link_libraries(null_server PRIVATE sluice_allocator sluice_proto)
+
+add_custom_target(benchmarks DEPENDS core_benchmark null_server sluice sluiced)

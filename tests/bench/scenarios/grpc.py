@@ -1,0 +1,125 @@
+"""The server over gRPC, with its default store and metrics, beside Redis and an empty handler."""
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import rig as limits
+from rig import BOTH_LIMITS, CLIENTS, Rig, Row, Server, at_most
+
+METRICS = ("--http-listen", "127.0.0.1:0")
+UNARY = ("--connections", "8", "--in-flight", "32")
+LONE = ("--connections", "1", "--in-flight", "1")
+# What is sent, and how many times less CPU than Redis it should take.
+BATCHED = {
+    "Stream, 256 a message": (("--mode", "stream", "--batch", "256"), 20),
+    "Batch, 256 a message": (("--mode", "batch", "--batch", "256"), 20),
+    "Stream, 32 a message": (("--mode", "stream", "--batch", "32"), 10),
+    "Batch, 32 a message": (("--mode", "batch", "--batch", "32"), 10),
+    "C++ client, 256 single calls in flight": (("--mode", "client", "--in-flight", "256"), 10),
+}
+STREAM = BATCHED["Stream, 256 a message"][0]
+
+
+def redis_sides(rig: Rig, redis: Server) -> dict[str, Callable[[], float]]:
+    """Gives Redis its million clients, and returns how to time it."""
+    cli = functools.partial(rig.run, "redis-cli", "-p", redis.port)
+    fill = "for i = 0, ARGV[1] - 1 do redis.call('SET', string.format('c:%012d', i), 1, 'EX', 3600) end"
+    cli("EVAL", fill, "0", str(CLIENTS))
+    sha = cli("SCRIPT", "LOAD", (Path(__file__).parents[1] / "two_limits.lua").read_text()).strip()
+    numbers = [
+        limits.BURST,
+        limits.REFILL_SECONDS * 10**6,
+        limits.GLOBAL_LIMIT,
+        limits.WINDOW_SECONDS * 10**6,
+    ]
+    script = ["EVALSHA", sha, "2", "c:__rand_int__", "window", *map(str, numbers)]
+    if cli(*script).strip() != "0":
+        raise RuntimeError("the script refused a first request")
+
+    def cost(command: list[str], connections: int, depth: int, per_second: int) -> float:
+        count = int(per_second * rig.seconds)
+        shape = ["-c", str(connections), "-P", str(depth), "-n", str(count), "-r", str(CLIENTS)]
+
+        def load() -> float:
+            rig.run("redis-benchmark", "-p", redis.port, "-q", *shape, *command)
+            return count
+
+        return redis.micros_per_decision(load)
+
+    sides: dict[str, Callable[[], float]] = {
+        "redis": lambda: cost(script, 8, 32, 120_000),
+        "redis lone": lambda: cost(script, 1, 1, 20_000),
+    }
+    if "increx" in cli("COMMAND", "INFO", "INCREX"):
+        increx = ["INCREX", "n:__rand_int__", "UBOUND", str(limits.BURST), "EX", "3600", "ENX"]
+        sides["increx"] = lambda: cost(increx, 8, 32, 1_000_000)
+    return sides
+
+
+def run(rig: Rig) -> Iterator[Row]:
+    with contextlib.ExitStack() as stack:
+        disk = stack.enter_context(rig.sluiced(*BOTH_LIMITS, *METRICS))
+        memory = stack.enter_context(rig.sluiced(*BOTH_LIMITS, store="memory"))
+        refusing = stack.enter_context(
+            rig.sluiced("--burst", "1", "--refill-every", "1d", *METRICS)
+        )
+        hot = stack.enter_context(
+            rig.sluiced("--burst", "1000000000", "--refill-every", "1s", *BOTH_LIMITS[4:])
+        )
+        null = stack.enter_context(rig.serve([str(rig.bin_dir / "null_server")], rig.server_core))
+        sides = redis_sides(rig, stack.enter_context(rig.redis()))
+        for server in (disk, memory, refusing):
+            rig.fill(server)
+        if rig.load(disk, *STREAM)["refused"] > 0:
+            raise RuntimeError("the server refused a request")
+
+        for what, (flags, _) in BATCHED.items():
+            sides[what] = functools.partial(rig.cost, disk, *flags)
+        for mode in ("unary", "retry-after"):
+            sides[mode] = functools.partial(rig.cost, disk, "--mode", mode, *UNARY)
+            sides[f"null {mode}"] = functools.partial(rig.cost, null, "--mode", mode, *UNARY)
+        sides["latency"] = lambda: rig.load(disk, "--mode", "blocking", *LONE)["p50_us"]
+        sides["null latency"] = lambda: rig.load(null, "--mode", "unary", *LONE)["p50_us"]
+        sides["lone"] = lambda: rig.cost(disk, "--mode", "unary", *LONE)
+        sides["disk rate"] = lambda: rig.load(disk, *STREAM)["decisions_per_second"]
+        sides["memory rate"] = lambda: rig.load(memory, *STREAM)["decisions_per_second"]
+        sides["refusals"] = lambda: rig.cost(refusing, *STREAM)
+        sides["hot"] = lambda: rig.cost(hot, *STREAM, clients=1)
+        us = rig.medians(sides)
+
+    for what, (_, times) in BATCHED.items():
+        against = f"{us['redis'] / us[what]:.1f}x less than Redis with Lua ({us['redis']:.3g} µs)"
+        yield Row(
+            what, f"{us[what]:.3g} µs", against, f"{times}x less", us[what] * times <= us["redis"]
+        )
+    if "increx" in us:
+        ours = us["Stream, 256 a message"]
+        yield Row(
+            "Stream, 256 a message",
+            f"{ours:.3g} µs",
+            f"{us['increx'] / ours:.1f}x less than INCREX ({us['increx']:.3g} µs)",
+        )
+    empty = "an empty handler"
+    yield at_most("Unary Allow", us["unary"], empty, us["null unary"], 1.1)
+    yield at_most("Unary RetryAfter", us["retry-after"], empty, us["null retry-after"], 1.1)
+    yield at_most(
+        "Latency of a lone call, C++ client", us["latency"], empty, us["null latency"], 1.1
+    )
+    yield Row(
+        "Unary Allow, one at a time",
+        f"{us['lone']:.3g} µs",
+        f"{us['lone'] / us['redis lone']:.2f}x Redis with Lua ({us['redis lone']:.3g} µs)",
+    )
+    yield Row("Stream, 256, a flood of refusals", f"{us['refusals']:.3g} µs")
+    yield Row("Stream, 256, one hot client", f"{us['hot']:.3g} µs")
+    kept = us["disk rate"] / us["memory rate"]
+    against = f"{kept:.0%} of --store memory ({us['memory rate'] / 1e6:.3g}M)"
+    yield Row(
+        "Stream, 256, decisions a second",
+        f"{us['disk rate'] / 1e6:.3g}M",
+        against,
+        "at least 80%",
+        kept >= 0.8,
+    )
