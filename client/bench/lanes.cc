@@ -33,7 +33,7 @@ class MessageLane : public Lane {
     } else {
       message_.set_policy(run.plan().policy);
     }
-    connection_.Channel()->WaitForConnected(std::chrono::system_clock::now() +
+    link_.channel->WaitForConnected(std::chrono::system_clock::now() +
                                             run.plan().server.timeout);
   }
 
@@ -75,7 +75,8 @@ class MessageLane : public Lane {
   Run& run_;
   grpc::CompletionQueue& events_;
   client::Connection connection_;
-  Stub stub_{connection_.Channel()};
+  const client::Link link_ = connection_.CurrentLink();
+  Stub stub_{link_.channel};
   bool cancelled_ = false;
 
  private:

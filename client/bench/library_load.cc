@@ -1,5 +1,6 @@
 #include "client/bench/library_load.h"
 
+#include <chrono>
 #include <condition_variable>
 #include <deque>
 #include <mutex>
@@ -13,6 +14,12 @@
 
 namespace sluice::bench {
 namespace {
+
+// A sleep overshoots, which would count as the server's latency, so the end of the wait is a spin.
+void AwaitTurn(Clock::time_point due) {
+  std::this_thread::sleep_until(due - std::chrono::microseconds(200));
+  while (Clock::now() < due) std::this_thread::yield();
+}
 
 Client::Request NextRequest(const Plan& plan, ClientNames& names) {
   Client::Request request = {.policy = plan.policy};
@@ -30,7 +37,7 @@ Clock::time_point RecordOutcome(Run& run, Clock::time_point due,
 void CallBlocking(Run& run, Client& client) {
   ClientNames names(run.plan().clients, run.plan().distribution);
   while (const std::optional<Clock::time_point> due = run.NextDue(Clock::now())) {
-    std::this_thread::sleep_until(*due);
+    AwaitTurn(*due);
     RecordOutcome(run, *due, client.Allow(NextRequest(run.plan(), names)));
   }
 }
@@ -49,7 +56,7 @@ class AsyncCaller {
       const Clock::time_point now = Clock::now();
       const std::optional<Clock::time_point> due = run_.NextDue(now);
       if (!due) break;
-      if (*due > now) std::this_thread::sleep_until(*due);
+      if (*due > now) AwaitTurn(*due);
       client.AllowAsync(NextRequest(run_.plan(), names),
                         [this, from = *due](const absl::StatusOr<Client::Decision>& outcome) {
                           RecordOutcome(run_, from, outcome);

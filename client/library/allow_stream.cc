@@ -36,6 +36,7 @@ bool LeftUndecided(const grpc::ClientContext& context) {
 }  // namespace
 
 struct AllowStream::Rpc {
+  Link link;
   grpc::ClientContext context;
   std::unique_ptr<grpc::ClientAsyncReaderWriter<v1::StreamAllowRequest, v1::StreamAllowResponse>>
       stream;
@@ -101,10 +102,11 @@ void AllowStream::Send(Instant now) {
 
 void AllowStream::Open(Instant now) {
   rpc_ = std::make_unique<Rpc>();
+  rpc_->link = connection_.CurrentLink();
   connection_.Authorize(rpc_->context);
   // The headers go with the greeting, so starting the call has no event of its own.
   rpc_->context.set_initial_metadata_corked(true);
-  rpc_->stream = v1::RateLimiter::NewStub(connection_.Channel())
+  rpc_->stream = v1::RateLimiter::NewStub(rpc_->link.channel)
                      ->AsyncStreamAllow(&rpc_->context, &events_, nullptr);
   message_.Clear();
   Write(now);
@@ -155,10 +157,11 @@ void AllowStream::OnRead(bool ok) {
 void AllowStream::OnFinished() {
   const std::unique_ptr<Rpc> rpc = std::move(rpc_);
   const Instant now = std::chrono::steady_clock::now();
-  const absl::Status error = connection_.Explain(
-      rpc->status.ok() ? grpc::Status(grpc::StatusCode::UNAVAILABLE, "it ended the stream")
-                       : rpc->status);
-  if (absl::IsUnavailable(error) && LeftUndecided(rpc->context)) {
+  if (rpc->status.ok()) rpc->status = {grpc::StatusCode::UNAVAILABLE, "it ended the stream"};
+  const absl::Status error = connection_.Explain(rpc->status, rpc->link);
+  const bool server_left = rpc->status.error_code() == grpc::StatusCode::UNAVAILABLE ||
+                           rpc->status.error_code() == grpc::StatusCode::CANCELLED;
+  if (server_left && LeftUndecided(rpc->context)) {
     calls_.Unsend();
     connection_.HangUp();
     successor_due_ = now + kSuccessorGrace;
@@ -167,7 +170,7 @@ void AllowStream::OnFinished() {
 
   // Calls that are still waiting get an RPC of their own, unless this one was it.
   if (rpc->greeted || rpc->abandoned) return;
-  if (absl::IsUnavailable(error) && now < successor_due_) {
+  if (server_left && now < successor_due_) {
     next_open_ = now + Connection::kRedialInterval;
   } else {
     calls_.FailWaiting(error);

@@ -24,9 +24,10 @@ absl::StatusOr<Reply> CallUnary(client::Connection& connection,
   grpc::ClientContext context;
   context.set_deadline(std::chrono::system_clock::now() + connection.Timeout(timeout));
   connection.Authorize(context);
-  Stub stub(connection.Channel());
+  const client::Link link = connection.CurrentLink();
+  Stub stub(link.channel);
   Reply reply;
-  SLUICE_RETURN_IF_ERROR(connection.Explain((stub.*method)(&context, message, &reply)));
+  SLUICE_RETURN_IF_ERROR(connection.Explain((stub.*method)(&context, message, &reply), link));
   return reply;
 }
 

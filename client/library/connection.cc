@@ -1,12 +1,13 @@
 #include "client/library/connection.h"
 
 #include <algorithm>
-#include <utility>
+#include <string>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "client/library/tls.h"
 #include "core/text.h"
 #include "core/units.h"
 #include "grpcpp/create_channel.h"
@@ -16,12 +17,6 @@ namespace {
 
 // Replies with `detail` grow with the policies, which the client does not know.
 constexpr int kMaxReplyBytes = 64 << 20;
-
-std::shared_ptr<grpc::ChannelCredentials> CredentialsFor(const std::optional<Client::Tls>& tls) {
-  if (!tls) return grpc::InsecureChannelCredentials();
-  return grpc::SslCredentials(
-      {.pem_root_certs = tls->ca, .pem_private_key = tls->key, .pem_cert_chain = tls->cert});
-}
 
 grpc::ChannelArguments ArgumentsFor(const Client::Options& options) {
   grpc::ChannelArguments arguments;
@@ -38,24 +33,40 @@ grpc::ChannelArguments ArgumentsFor(const Client::Options& options) {
   return arguments;
 }
 
-// gRPC's account of a failed connection, less its preamble.
-absl::string_view Cause(absl::string_view message) {
-  absl::ConsumePrefix(&message, "failed to connect to all addresses; last error: ");
-  absl::ConsumePrefix(&message, "UNKNOWN: ");
-  absl::ConsumePrefix(&message, "UNAVAILABLE: ");
-  return message;
+Link Dial(const Client::Options& options) {
+  const auto verified = std::make_shared<std::atomic<bool>>();
+  const auto credentials =
+      options.tls ? TlsCredentials(*options.tls, verified) : grpc::InsecureChannelCredentials();
+  return {grpc::CreateCustomChannel(options.server, credentials, ArgumentsFor(options)), verified};
 }
 
-// gRPC reports a failure of TLS as UNAVAILABLE, and only the text tells it from an outage.
-bool IsTlsFailure(absl::string_view message) {
-  return absl::StrContains(message, "Ssl handshake failed") ||
-         absl::StrContains(message, "is not in peer certificate");
+bool IsDown(grpc::Channel& channel) {
+  const grpc_connectivity_state state = channel.GetState(/*try_to_connect=*/false);
+  return state != GRPC_CHANNEL_READY && state != GRPC_CHANNEL_CONNECTING;
+}
+
+// gRPC reports every failure to connect as UNAVAILABLE, but one of TLS is no outage.
+absl::Status ExplainUnavailable(const Client::Options& options, absl::string_view cause,
+                                const Link& link) {
+  const std::string server = absl::StrCat("the server at ", options.server);
+  const bool connecting =
+      absl::ConsumePrefix(&cause, "failed to connect to all addresses; last error: ");
+  absl::ConsumePrefix(&cause, "UNKNOWN: ");
+  absl::ConsumePrefix(&cause, "UNAVAILABLE: ");
+  if (absl::StrContains(cause, "SSL_ERROR_SSL") || absl::StrContains(cause, "Verification Check")) {
+    return absl::UnauthenticatedError(absl::StrCat("TLS failed with ", server, ": ", cause));
+  }
+  // A gRPC server that rejects a client's certificate sends no alert. It just hangs up.
+  if (connecting && link.verified != nullptr && *link.verified) {
+    return absl::UnauthenticatedError(absl::StrCat(
+        server, " hung up after the TLS handshake: it wants a client certificate that it trusts"));
+  }
+  const bool may_want_tls = connecting && !options.tls && absl::StrContains(cause, "Socket closed");
+  return absl::UnavailableError(absl::StrCat(server, " is unavailable: ", cause,
+                                             may_want_tls ? " (does it expect TLS?)" : ""));
 }
 
 }  // namespace
-
-Connection::Connection(Client::Options options)
-    : options_(std::move(options)), credentials_(CredentialsFor(options_.tls)) {}
 
 absl::Status Connection::Check(const Client::Options& options) {
   const absl::string_view server = options.server;
@@ -67,16 +78,13 @@ absl::Status Connection::Check(const Client::Options& options) {
   if (!std::all_of(options.token.begin(), options.token.end(), absl::ascii_isgraph)) {
     return absl::InvalidArgumentError("token: expected printable ASCII with no spaces");
   }
-  if (options.tls && options.tls->cert.empty() != options.tls->key.empty()) {
-    return absl::InvalidArgumentError("tls: a certificate and its key must be given together");
-  }
   if (options.timeout <= Client::Duration::zero()) {
     return absl::InvalidArgumentError("timeout: must be more than 0");
   }
   if (options.max_pending == 0) {
     return absl::InvalidArgumentError("max_pending: must be more than 0");
   }
-  return absl::OkStatus();
+  return options.tls ? CheckTls(*options.tls) : absl::OkStatus();
 }
 
 Client::Duration Connection::Timeout(std::optional<Client::Duration> timeout) const {
@@ -85,27 +93,26 @@ Client::Duration Connection::Timeout(std::optional<Client::Duration> timeout) co
                     Client::Duration(kCentury));
 }
 
-std::shared_ptr<grpc::Channel> Connection::Channel() {
+Link Connection::CurrentLink() {
   const std::lock_guard lock(mutex_);
   const Instant now = std::chrono::steady_clock::now();
-  if (channel_ == nullptr || (now - dialled_ >= kRedialInterval &&
-                              channel_->GetState(false) == GRPC_CHANNEL_TRANSIENT_FAILURE)) {
-    channel_ = grpc::CreateCustomChannel(options_.server, credentials_, ArgumentsFor(options_));
+  if (link_.channel == nullptr || (now - dialled_ >= kRedialInterval && IsDown(*link_.channel))) {
+    link_ = Dial(options_);
     dialled_ = now;
   }
-  return channel_;
+  return link_;
 }
 
 void Connection::HangUp() {
   const std::lock_guard lock(mutex_);
-  channel_ = nullptr;
+  link_ = {};
 }
 
 void Connection::Authorize(grpc::ClientContext& context) const {
   if (!options_.token.empty()) context.AddMetadata("authorization", "Bearer " + options_.token);
 }
 
-absl::Status Connection::Explain(const grpc::Status& status) const {
+absl::Status Connection::Explain(const grpc::Status& status, const Link& link) const {
   const std::string& message = status.error_message();
   switch (status.error_code()) {
     case grpc::StatusCode::DEADLINE_EXCEEDED:
@@ -113,12 +120,7 @@ absl::Status Connection::Explain(const grpc::Status& status) const {
           absl::StrCat("no answer in time from the server at ", options_.server));
     case grpc::StatusCode::CANCELLED:  // Only a server that is stopping cancels a call.
     case grpc::StatusCode::UNAVAILABLE:
-      if (IsTlsFailure(message)) {
-        return absl::UnauthenticatedError(
-            absl::StrCat("TLS failed with the server at ", options_.server, ": ", Cause(message)));
-      }
-      return absl::UnavailableError(
-          absl::StrCat("the server at ", options_.server, " is unavailable: ", Cause(message)));
+      return ExplainUnavailable(options_, message, link);
     default:
       return {static_cast<absl::StatusCode>(status.error_code()), message};
   }

@@ -1,20 +1,28 @@
 #ifndef SLUICE_CLIENT_LIBRARY_CONNECTION_H_
 #define SLUICE_CLIENT_LIBRARY_CONNECTION_H_
 
+#include <atomic>
 #include <chrono>
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <utility>
 
 #include "absl/status/status.h"
 #include "grpcpp/channel.h"
 #include "grpcpp/client_context.h"
-#include "grpcpp/security/credentials.h"
 #include "sluice/client.h"
 
 namespace sluice::client {
 
 using Instant = std::chrono::steady_clock::time_point;
+
+// One attempt to connect, and the connection that comes of it.
+struct Link {
+  std::shared_ptr<grpc::Channel> channel;
+  // With TLS, whether the server has proved its identity.
+  std::shared_ptr<std::atomic<bool>> verified;
+};
 
 // The way to one server: its address, the credentials and the channel. Thread-safe.
 class Connection {
@@ -23,7 +31,7 @@ class Connection {
   static constexpr std::chrono::milliseconds kRedialInterval{100};
 
   // `options` must have passed Check.
-  explicit Connection(Client::Options options);
+  explicit Connection(Client::Options options) : options_(std::move(options)) {}
   static absl::Status Check(const Client::Options& options);
 
   const Client::Options& options() const { return options_; }
@@ -31,9 +39,9 @@ class Connection {
   // The time allowed for a call that asks for `timeout`.
   Client::Duration Timeout(std::optional<Client::Duration> timeout) const;
 
-  // The channel for a new call. One that has failed is replaced, which gRPC's own back-off would
-  // put off for up to two minutes.
-  std::shared_ptr<grpc::Channel> Channel();
+  // The link for a new call. One that is down is replaced, where gRPC's own back-off would wait for
+  // up to two minutes.
+  Link CurrentLink();
 
   // Makes later calls connect afresh, and so look the address up again.
   void HangUp();
@@ -41,14 +49,13 @@ class Connection {
   // Adds the token to a call.
   void Authorize(grpc::ClientContext& context) const;
 
-  // A call's status as the caller sees it. A failure to reach the server names the address.
-  absl::Status Explain(const grpc::Status& status) const;
+  // The status of a call on `link`, for the caller. A failure to reach the server names the address.
+  absl::Status Explain(const grpc::Status& status, const Link& link = {}) const;
 
  private:
   const Client::Options options_;
-  const std::shared_ptr<grpc::ChannelCredentials> credentials_;
   std::mutex mutex_;
-  std::shared_ptr<grpc::Channel> channel_;
+  Link link_;
   Instant dialled_;
 };
 

@@ -1,0 +1,96 @@
+#include "client/library/tls.h"
+
+#include <openssl/err.h>
+#include <openssl/pem.h>
+
+#include <functional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "grpcpp/security/tls_certificate_provider.h"
+#include "grpcpp/security/tls_certificate_verifier.h"
+#include "grpcpp/security/tls_credentials_options.h"
+
+namespace sluice::client {
+namespace {
+
+namespace grpc_tls = grpc::experimental;
+
+// The first object of its kind in `pem`, or null.
+template <typename Object>
+std::shared_ptr<Object> ParsePem(const std::string& pem,
+                                 Object* (*read)(BIO*, Object**, pem_password_cb*, void*),
+                                 void (*release)(Object*)) {
+  const std::shared_ptr<BIO> text(BIO_new_mem_buf(pem.c_str(), -1), BIO_free);
+  const auto no_password = [](char*, int, int, void*) { return -1; };
+  return {read(text.get(), nullptr, no_password, nullptr), release};
+}
+
+const char* ProblemWith(const Client::Tls& tls) {
+  if (!tls.ca.empty() && !ParsePem(tls.ca, PEM_read_bio_X509, X509_free)) {
+    return "tls: the CA holds no PEM certificate";
+  }
+  if (tls.cert.empty() != tls.key.empty()) return "tls: give a certificate and its key together";
+  if (tls.cert.empty()) return nullptr;
+  const std::shared_ptr<X509> cert = ParsePem(tls.cert, PEM_read_bio_X509, X509_free);
+  const std::shared_ptr<EVP_PKEY> key = ParsePem(tls.key, PEM_read_bio_PrivateKey, EVP_PKEY_free);
+  if (!cert) return "tls: the certificate is not a PEM certificate";
+  if (!key) return "tls: the key is not an unencrypted PEM key";
+  if (X509_check_private_key(cert.get(), key.get()) != 1) {
+    return "tls: the key does not belong to the certificate";
+  }
+  return nullptr;
+}
+
+// gRPC's own check of the server's name, which runs once the chain is verified, with a witness.
+class WitnessedVerifier final : public grpc_tls::ExternalCertificateVerifier {
+ public:
+  explicit WitnessedVerifier(std::shared_ptr<std::atomic<bool>> verified)
+      : verified_(std::move(verified)) {}
+
+  bool Verify(grpc_tls::TlsCustomVerificationCheckRequest* request,
+              std::function<void(grpc::Status)> callback, grpc::Status* status) override {
+    const bool done = name_.Verify(request, std::move(callback), status);
+    *verified_ = done && status->ok();
+    return done;
+  }
+
+  void Cancel(grpc_tls::TlsCustomVerificationCheckRequest* request) override {
+    name_.Cancel(request);
+  }
+
+ private:
+  grpc_tls::HostNameCertificateVerifier name_;
+  const std::shared_ptr<std::atomic<bool>> verified_;
+};
+
+}  // namespace
+
+absl::Status CheckTls(const Client::Tls& tls) {
+  const char* problem = ProblemWith(tls);
+  ERR_clear_error();
+  return problem == nullptr ? absl::OkStatus() : absl::InvalidArgumentError(problem);
+}
+
+// Newer gRPCs deprecate this provider for one that older ones lack.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+std::shared_ptr<grpc::ChannelCredentials> TlsCredentials(
+    const Client::Tls& tls, std::shared_ptr<std::atomic<bool>> verified) {
+  grpc_tls::TlsChannelCredentialsOptions options;
+  std::vector<grpc_tls::IdentityKeyCertPair> identity;
+  if (!tls.cert.empty()) identity.push_back({tls.key, tls.cert});
+  if (!tls.ca.empty() || !identity.empty()) {
+    options.set_certificate_provider(
+        std::make_shared<grpc_tls::StaticDataCertificateProvider>(tls.ca, identity));
+  }
+  if (!tls.ca.empty()) options.watch_root_certs();
+  if (!identity.empty()) options.watch_identity_key_cert_pairs();
+  options.set_certificate_verifier(
+      grpc_tls::ExternalCertificateVerifier::Create<WitnessedVerifier>(std::move(verified)));
+  return grpc_tls::TlsCredentials(options);
+}
+#pragma GCC diagnostic pop
+
+}  // namespace sluice::client
