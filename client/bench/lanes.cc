@@ -33,8 +33,7 @@ class MessageLane : public Lane {
     } else {
       message_.set_policy(run.plan().policy);
     }
-    link_.channel->WaitForConnected(std::chrono::system_clock::now() +
-                                            run.plan().server.timeout);
+    link_.channel->WaitForConnected(std::chrono::system_clock::now() + run.plan().server.timeout);
   }
 
  protected:

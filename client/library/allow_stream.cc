@@ -149,8 +149,11 @@ void AllowStream::OnRead(bool ok) {
   if (!ok) return;
   rpc_->silent_since = std::chrono::steady_clock::now();
   if (calls_.unanswered_messages() > 0) calls_.Answer(rpc_->reply);
-  if (!rpc_->greeted) successor_due_ = {};
-  rpc_->greeted = true;
+  if (!rpc_->greeted) {
+    rpc_->greeted = true;
+    rpc_->link.NoteAnswer();
+    successor_due_ = {};
+  }
   rpc_->stream->Read(&rpc_->reply, &tags.read);
 }
 

@@ -34,10 +34,13 @@ grpc::ChannelArguments ArgumentsFor(const Client::Options& options) {
 }
 
 Link Dial(const Client::Options& options) {
-  const auto verified = std::make_shared<std::atomic<bool>>();
-  const auto credentials =
-      options.tls ? TlsCredentials(*options.tls, verified) : grpc::InsecureChannelCredentials();
-  return {grpc::CreateCustomChannel(options.server, credentials, ArgumentsFor(options)), verified};
+  Link link;
+  link.channel =
+      grpc::CreateCustomChannel(options.server,
+                                options.tls ? TlsCredentials(*options.tls, link.just_verified)
+                                            : grpc::InsecureChannelCredentials(),
+                                ArgumentsFor(options));
+  return link;
 }
 
 bool IsDown(grpc::Channel& channel) {
@@ -57,7 +60,7 @@ absl::Status ExplainUnavailable(const Client::Options& options, absl::string_vie
     return absl::UnauthenticatedError(absl::StrCat("TLS failed with ", server, ": ", cause));
   }
   // A gRPC server that rejects a client's certificate sends no alert. It just hangs up.
-  if (connecting && link.verified != nullptr && *link.verified) {
+  if (connecting && *link.just_verified) {
     return absl::UnauthenticatedError(absl::StrCat(
         server, " hung up after the TLS handshake: it wants a client certificate that it trusts"));
   }
@@ -122,6 +125,7 @@ absl::Status Connection::Explain(const grpc::Status& status, const Link& link) c
     case grpc::StatusCode::UNAVAILABLE:
       return ExplainUnavailable(options_, message, link);
     default:
+      link.NoteAnswer();
       return {static_cast<absl::StatusCode>(status.error_code()), message};
   }
 }

@@ -19,9 +19,11 @@ using Instant = std::chrono::steady_clock::time_point;
 
 // One attempt to connect, and the connection that comes of it.
 struct Link {
+  void NoteAnswer() const { *just_verified = false; }
+
   std::shared_ptr<grpc::Channel> channel;
-  // With TLS, whether the server has proved its identity.
-  std::shared_ptr<std::atomic<bool>> verified;
+  // A TLS handshake has proved the server's identity, and the server has not answered since.
+  std::shared_ptr<std::atomic<bool>> just_verified = std::make_shared<std::atomic<bool>>();
 };
 
 // The way to one server: its address, the credentials and the channel. Thread-safe.
@@ -49,7 +51,8 @@ class Connection {
   // Adds the token to a call.
   void Authorize(grpc::ClientContext& context) const;
 
-  // The status of a call on `link`, for the caller. A failure to reach the server names the address.
+  // The status of a call on `link`, for the caller. A failure to reach the server names the
+  // address.
   absl::Status Explain(const grpc::Status& status, const Link& link = {}) const;
 
  private:
