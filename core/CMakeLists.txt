@@ -32,3 +32,5 @@ target_link_libraries(sluice_core
     PkgConfig::yamlcpp
     spdlog::spdlog
 )
+
+add_subdirectory(store/redis)

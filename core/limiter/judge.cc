@@ -36,9 +36,7 @@ bool Weigh(absl::Span<Check> checks, State* const* states, Micros now) {
 
 int64_t AmountToRecord(const Check& check, bool allowed) {
   if (check.wait == 0) return allowed ? check.cost : check.incurred;
-  const bool counts_refusal = check.algorithm->settings().count_refused &&
-                              check.role != Role::kShadow && !ExceedsCapacity(check);
-  return counts_refusal ? check.cost : check.incurred;
+  return CountsRefusal(check) ? check.cost : check.incurred;
 }
 
 // The check with the longest wait, where the alternatives count as the quickest of them.

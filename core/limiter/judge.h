@@ -20,6 +20,12 @@ namespace sluice {
 // kReset clears them all.
 void Judge(Request& request, absl::Span<Check> checks, State* const* states, Micros now);
 
+// Whether a check that does not fit is charged its cost all the same.
+inline bool CountsRefusal(const Check& check) {
+  return check.algorithm->settings().count_refused && check.role != Role::kShadow &&
+         check.cost <= check.algorithm->capacity();
+}
+
 // Whether Judge may have changed the check's state.
 inline bool Changed(const Request& request, const Check& check) {
   return check.spent > 0 || check.refund > 0 || request.action == Action::kReset;

@@ -1,1 +1,1 @@
-sluice_test(conformance_test FOLDERS . LIBRARIES sluice_test_engine)
+sluice_test(conformance_test FOLDERS . LIBRARIES sluice_test_engine TOGETHER RedisCluster)

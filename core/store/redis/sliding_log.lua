@@ -1,0 +1,183 @@
+-- The second part of the script: the sliding window, and the string that holds its log.
+--
+-- The string is a header and then marks, each a time and the running total through it. Marks
+-- `first` to `last` count, and `base` is the total before them. A call reads only the pages that
+-- its searches land on and writes only the header and the end, so its time does not grow with the
+-- log. Expired marks are cut off when they outnumber the rest.
+--
+-- As for other counters, a log's `time` is false if it is empty. Otherwise it is the newest mark's.
+
+local LOG_HEADER, LOG_HEADER_BYTES, MARK_BYTES, PAGE_MARKS = '<ddddd', 40, 16, 32
+-- Running totals wrap around here, above the most that a log holds.
+local WRAP = 2 ^ 52
+
+local function offset_of(i) return LOG_HEADER_BYTES + (i - 1) * MARK_BYTES end
+
+-- The time of mark i, and the sum of the amounts through it.
+local function mark_of(log, i)
+  if not log.times[i] then
+    local place = (i - 1) % PAGE_MARKS
+    local start = i - place
+    log.pages[start] = log.pages[start] or
+        redis.call('GETRANGE', log.key, offset_of(start), offset_of(start + PAGE_MARKS) - 1)
+    log.times[i], log.totals[i] = struct.unpack('<dd', log.pages[start], place * MARK_BYTES + 1)
+  end
+  return log.times[i], (log.totals[i] - log.base) % WRAP
+end
+
+local function sum_before(log, i)
+  if i == log.first then return 0 end
+  local _, sum = mark_of(log, i - 1)
+  return sum
+end
+
+local function set_last(log, last)
+  log.last = last
+  if last < log.first then log.time, log.sum = false, 0 else log.time, log.sum = mark_of(log, last) end
+end
+
+local function load_log(key)
+  local log = {
+    key = key, time = false, sum = 0, changed_at = 0, scale = 0, window = 0, first = 1, last = 0,
+    base = 0, unsaved = 1, times = {}, totals = {}, pages = {},
+  }
+  local start = redis.call('GETRANGE', key, 0, offset_of(PAGE_MARKS + 1) - 1)
+  if start ~= '' then
+    log.changed_at, log.window, log.first, log.last, log.base = struct.unpack(LOG_HEADER, start)
+    log.pages[1], log.unsaved = start:sub(LOG_HEADER_BYTES + 1), log.last + 1
+    set_last(log, log.last)
+  end
+  return log
+end
+
+-- Returns the key's whole new value, or nothing if it has changed the key in place.
+local function store_log(log)
+  local first, last, unsaved = log.first, log.last, max(log.unsaved, log.first)
+  local ending = {}
+  for i = unsaved, last do ending[#ending + 1] = struct.pack('<dd', log.times[i], log.totals[i]) end
+  ending = table.concat(ending)
+
+  local count, kept = last - first + 1, ''
+  if unsaved <= PAGE_MARKS + 1 and unsaved > first then
+    kept = log.pages[1]:sub((first - 1) * MARK_BYTES + 1, (unsaved - 1) * MARK_BYTES)
+  elseif unsaved > first and first > count then
+    kept = redis.call('GETRANGE', log.key, offset_of(first), offset_of(unsaved) - 1)
+  elseif unsaved > first then
+    local header = struct.pack(LOG_HEADER, log.changed_at, log.window, first, last, log.base)
+    redis.call('SETRANGE', log.key, offset_of(unsaved), ending)
+    redis.call('SETRANGE', log.key, 0, header)
+    return
+  end
+  return struct.pack(LOG_HEADER, log.changed_at, log.window, 1, count, log.base) .. kept .. ending
+end
+
+makers[2] = function()
+  local rule = {}
+
+  -- The first mark that is later than `time` and brings the sum to `sum`, or last + 1. It is
+  -- usually near the oldest, so the strides start short.
+  local function search(log, time, sum)
+    local low, high, stride = log.first, log.last + 1, 0
+    while low < high do
+      local probe = min(low + stride, math.floor((low + high) / 2))
+      local probe_time, probe_sum = mark_of(log, probe)
+      if probe_time > time and probe_sum >= sum then high = probe else low = probe + 1 end
+      stride = 2 * stride + 1
+    end
+    return low
+  end
+
+  local function first_live(log, now)
+    local oldest = log.times[log.first]
+    if oldest and now - oldest < log.window then return log.first end
+    return search(log, now - log.window, 0)
+  end
+
+  local function drop_before(log, i)
+    local dropped = sum_before(log, i)
+    log.first, log.base, log.sum = i, (log.base + dropped) % WRAP, log.sum - dropped
+    if i > log.last then log.time = false end
+  end
+
+  -- Makes mark i the newest, with this time and this sum through it.
+  local function put(log, i, time, sum)
+    log.times[i], log.totals[i] = time, (log.base + sum) % WRAP
+    log.last, log.time, log.sum = i, time, sum
+    if i < log.unsaved then log.unsaved = i end
+  end
+
+  local function cut_to(log, sum)
+    if sum <= 0 then return set_last(log, log.first - 1) end
+    local last = search(log, -1, sum)
+    put(log, last, (mark_of(log, last)), sum)
+  end
+
+  function rule.prepare(terms)
+    terms.grain = terms.capacity > 65536 and math.floor(terms.window / 65536) + 1 or 1
+  end
+
+  function rule.fits(log, terms, now)
+    local excess = log.sum + terms.cost - terms.capacity
+    return excess <= 0 or excess <= sum_before(log, first_live(log, now))
+  end
+
+  function rule.spend(log, terms, cost, now)
+    local live = first_live(log, now)
+    if live > log.first then drop_before(log, live) end
+    local sum = log.sum + cost
+    if sum > MAX_USAGE then sum = MAX_USAGE end
+    if log.time and log.time >= now then
+      put(log, log.last, log.time, sum)
+    elseif sum > log.sum then
+      put(log, log.last + 1, now + fmod(terms.grain - fmod(now, terms.grain), terms.grain), sum)
+    end
+  end
+
+  function rule.refund(log, terms) cut_to(log, log.sum - terms.refund) end
+
+  -- The charge is in the first mark from `spent_at` on, unless that has expired.
+  function rule.undo(log, terms, spent_at, now)
+    local own = search(log, spent_at - 1, 0)
+    if own > log.last or now - spent_at >= log.window then return end
+    local amount = min(terms.refund, sum_before(log, own + 1) - sum_before(log, own))
+    local marks = {}
+    for i = own, log.last do marks[#marks + 1] = {mark_of(log, i)} end
+    set_last(log, own - 1)
+    for _, mark in ipairs(marks) do
+      if mark[2] - amount > log.sum then put(log, log.last + 1, mark[1], mark[2] - amount) end
+    end
+  end
+
+  function rule.inherit(log, _, now) drop_before(log, first_live(log, now)) end
+
+  function rule.clear(log) cut_to(log, 0) end
+
+  function rule.fresh_at(log) return log.time + log.window end
+
+  -- Writes a count and then at most three marks after out[n], and returns the new n. They give the
+  -- same answers as the whole log once `spent` is recorded: the mark whose expiry ends the wait,
+  -- the one whose expiry raises what remains, and the newest. Each takes in the amounts before it.
+  function rule.abridge(log, terms, now, spent, wanted, out, n)
+    local live, count_at = first_live(log, now), n + 1
+    n = count_at
+    if live <= log.last then
+      local told = sum_before(log, live)
+      if wanted then
+        local excess = min(log.sum + spent, told + MAX_USAGE) - terms.capacity
+        local to_fit, to_rise = excess + terms.cost, max(excess, told) + 1
+        for _, needed in ipairs({min(to_fit, to_rise), max(to_fit, to_rise)}) do
+          local i = needed > told and needed <= log.sum and search(log, -1, needed)
+          if i and i < log.last then
+            local time, sum = mark_of(log, i)
+            out[n + 1], out[n + 2], n, told = time, sum - told, n + 2, sum
+          end
+        end
+      end
+      out[n + 1], out[n + 2], n = log.time, log.sum - told, n + 2
+    end
+    out[count_at] = (n - count_at) / 2
+    return n
+  end
+
+  return rule
+end
