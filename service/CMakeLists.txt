@@ -16,6 +16,7 @@ target_link_libraries(sluice_service
     OpenSSL::SSL
     PkgConfig::prometheus
     PkgConfig::sodium
+    sluice_redis
 )
 
 add_executable(sluiced main.cc)

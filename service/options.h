@@ -7,6 +7,7 @@
 
 #include "core/log.h"
 #include "core/policy/spec.h"
+#include "core/store/redis/options.h"
 #include "core/units.h"
 #include "service/access.h"
 #include "service/http/http_options.h"
@@ -28,6 +29,8 @@ struct ServerOptions {
   bool caller_clock = false;
   std::string store;  // Empty means the default for the clock.
   int64_t max_memory = int64_t{1} << 30;
+  RedisOptions redis;  // But for what the URL in `store` says, and the password.
+  std::string redis_password_file;
 
   AccessOptions access;
 

@@ -1,14 +1,20 @@
 #include "service/store_choice.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <string>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "core/file.h"
 #include "core/log.h"
 #include "core/status_macros.h"
 #include "core/store/disk/disk_store.h"
 #include "core/store/memory/memory_store.h"
+#include "core/store/redis/redis_store.h"
+#include "core/text.h"
 
 namespace sluice {
 namespace {
@@ -30,6 +36,40 @@ absl::StatusOr<std::string> DefaultDirectory() {
       "HOME is not set, so there is no place for the state: give --store DIRECTORY");
 }
 
+// An error never quotes the file.
+absl::StatusOr<std::string> ReadPassword(const std::string& path) {
+  constexpr size_t kMaxPasswordFileBytes = 4096;
+  SLUICE_ASSIGN_OR_RETURN(const std::string text, ReadFile(path, kMaxPasswordFileBytes));
+  const absl::string_view password =
+      absl::StripAsciiWhitespace(absl::StripPrefix(text, "\xEF\xBB\xBF"));
+  if (password.empty() || std::any_of(password.begin(), password.end(), absl::ascii_iscntrl)) {
+    return absl::InvalidArgumentError(absl::StrCat("--store-password-file: ", Printable(path),
+                                                   " must hold one line of UTF-8, the password"));
+  }
+  return std::string(password);
+}
+
+absl::StatusOr<std::unique_ptr<Store>> OpenRedis(const ServerOptions& options) {
+  RedisOptions redis = options.redis;
+  redis.caller_clock = options.caller_clock;
+  redis.password = Variable("SLUICE_STORE_PASSWORD");
+  if (const absl::Status status = redis.SetUrl(options.store); !status.ok()) {
+    return absl::InvalidArgumentError(absl::StrCat("--store: ", status.message()));
+  }
+  if (!options.redis_password_file.empty()) {
+    SLUICE_ASSIGN_OR_RETURN(redis.password, ReadPassword(options.redis_password_file));
+  }
+  // In redis://WORD@HOST the word may be a password, so this does not quote it.
+  if (!redis.user.empty() && redis.password.empty()) {
+    return absl::InvalidArgumentError(
+        "--store: the URL has a user but no password: give --store-password-file, or set "
+        "SLUICE_STORE_PASSWORD");
+  }
+  SLUICE_ASSIGN_OR_RETURN(std::unique_ptr<Store> store, OpenRedisStore(redis));
+  Log(LogLevel::kInfo, absl::StrCat("state is kept in Redis at ", redis.address.ToString()));
+  return store;
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Store>> OpenStore(const ServerOptions& options, const Clock& clock) {
@@ -41,8 +81,11 @@ absl::StatusOr<std::unique_ptr<Store>> OpenStore(const ServerOptions& options, c
     Log(LogLevel::kInfo, "state is in memory only, and a restart forgets it");
     return std::make_unique<MemoryStore>(memory);
   }
-  if (absl::StrContains(store, ":/")) {
-    return absl::InvalidArgumentError("--store takes memory or a directory");
+  if (IsRedisUrl(store)) return OpenRedis(options);
+  // Taking "cache:6379" for a directory would leave each replica with a limit of its own.
+  if (absl::StrContains(store.substr(0, store.find('/')), ':')) {
+    return absl::InvalidArgumentError(
+        "--store takes memory, a directory, or a URL that starts with redis:// or rediss://");
   }
   if (store.empty()) {
     SLUICE_ASSIGN_OR_RETURN(store, DefaultDirectory());

@@ -104,6 +104,7 @@ class Flags {
     AddServingFlags();
     AddHttpFlags();
     AddStateFlags();
+    AddRedisFlags();
     AddAccessFlags();
     AddLogFlags();
   }
@@ -168,10 +169,26 @@ class Flags {
     group_ = "State";
     Add("clock", "server|caller", "Whose time counts; under caller, requests carry it [server]",
         Choice(options_.caller_clock, {{"server", false}, {"caller", true}}));
-    Add("store", "STORE", "memory, or a directory [$STATE_DIRECTORY, or ~/.local/state/sluice]",
+    Add("store", "STORE",
+        "memory, a directory or redis[s]://[USER@]HOST[:PORT][/DATABASE] "
+        "[$STATE_DIRECTORY, or ~/.local/state/sluice]",
         Text(options_.store));
     Add("max-memory", "SIZE", "Cap on the clients' state [1GiB]",
         Size(options_.max_memory, 1 << 20));
+  }
+
+  void AddRedisFlags() {
+    group_ = "With --store redis://...";
+    RedisOptions& redis = options_.redis;
+    Add("store-timeout", "DURATION", "Longest wait for Redis [100ms]",
+        Duration(redis.timeout, kMillisecond, kMinute));
+    Add("store-prefix", "TEXT", "Start of every key [sluice:]", Text(redis.prefix));
+    Add("store-password-file", "FILE", "Redis's password; or set SLUICE_STORE_PASSWORD",
+        Text(options_.redis_password_file));
+    Add("store-tls-ca", "FILE", "Who signs Redis's certificate [the system's CAs]",
+        Text(redis.tls_ca));
+    Add("store-tls-cert", "FILE", "A PEM certificate to show to Redis", Text(redis.tls_cert));
+    Add("store-tls-key", "FILE", "Its PEM private key", Text(redis.tls_key));
   }
 
   void AddAccessFlags() {
@@ -242,11 +259,17 @@ class Flags {
                                         {"--tls-cert", "--tls-key"},
                                         {"--tls-key", "--tls-cert"},
                                         {"--tls-client-ca", "--tls-cert"},
+                                        {"--store-tls-cert", "--store-tls-key"},
+                                        {"--store-tls-key", "--store-tls-cert"},
                                         {"--http-max-connections", "--http-listen"},
                                         {"--gate-client-header", "--http-listen"},
                                         {"--gate-trusted-hops", "--http-listen"}}) {
       if (!Given(flag) || Given(partner)) continue;
       return absl::InvalidArgumentError(absl::StrCat(flag, " needs ", partner, " as well"));
+    }
+    for (const std::string& flag : given_) {
+      if (!absl::StartsWith(flag, "--store-") || IsRedisUrl(options_.store)) continue;
+      return absl::InvalidArgumentError(absl::StrCat(flag, " needs --store redis://... as well"));
     }
     if (Given("--burst")) {
       options_.limits.push_back(ClientBucket(burst_, refill_every_));

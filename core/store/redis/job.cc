@@ -14,7 +14,8 @@ constexpr Micros kDegradedWait = kSecond;
 // The nodes of a cluster read their own clocks, so each counter's marks are moved to one time.
 void Restore(const Reading& reading, Micros now, State& state) {
   state = State();
-  for (const Mark& mark : reading.marks) state.Append({mark.time + now - reading.time, mark.amount});
+  for (const Mark& mark : reading.marks)
+    state.Append({mark.time + now - reading.time, mark.amount});
 }
 
 // What the script must take back of `spent` to leave the counter as `judged`, in its own units.
@@ -43,7 +44,8 @@ Job::Job(Batch& batch, Done done, std::shared_ptr<const Catalog> catalog, Micros
       deadline_(deadline),
       request_count_(batch.requests().size()),
       progress_(request_count_) {
-  for (size_t i = 0; i < request_count_; ++i) progress_[i].open = batch.requests()[i].check_count > 0;
+  for (size_t i = 0; i < request_count_; ++i)
+    progress_[i].open = batch.requests()[i].check_count > 0;
 }
 
 std::vector<Job::Step> Job::Begin(const Keyspace& keyspace) {
@@ -119,7 +121,8 @@ Micros Job::Read(const Step& step, ScriptResult& result) {
     part.reading = result.NextCheck(part.place.id.algorithm);
     if (std::exchange(part.refund, 0) > 0 || part.reading.spent > 0) changed_at = part.reading.time;
   }
-  Settle(step, result.ok() ? absl::OkStatus() : absl::UnavailableError("Redis's answer was cut short"));
+  Settle(step,
+         result.ok() ? absl::OkStatus() : absl::UnavailableError("Redis's answer was cut short"));
   return changed_at;
 }
 

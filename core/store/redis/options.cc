@@ -6,6 +6,7 @@
 #include <memory>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
@@ -39,6 +40,11 @@ std::string RedisAddress::ToString() const {
 
 absl::Status RedisAddress::Failure(absl::string_view cause) const {
   return absl::UnavailableError(Printable(absl::StrCat("Redis at ", ToString(), ": ", cause)));
+}
+
+bool IsRedisUrl(absl::string_view text) {
+  text = absl::StripAsciiWhitespace(text);
+  return absl::StartsWithIgnoreCase(text, "redis:") || absl::StartsWithIgnoreCase(text, "rediss:");
 }
 
 absl::Status RedisOptions::SetUrl(absl::string_view url) {

@@ -45,6 +45,9 @@ struct RedisOptions {
   absl::Status SetUrl(absl::string_view url);
 };
 
+// Whether the text is meant as a URL for SetUrl, well formed or not.
+bool IsRedisUrl(absl::string_view text);
+
 }  // namespace sluice
 
 #endif  // SLUICE_CORE_STORE_REDIS_OPTIONS_H_

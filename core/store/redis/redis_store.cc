@@ -214,9 +214,9 @@ absl::Status CheckPrefix(absl::string_view prefix) {
   if (prefix.size() <= kMaxPrefixBytes && std::all_of(prefix.begin(), prefix.end(), is_plain)) {
     return absl::OkStatus();
   }
-  return absl::InvalidArgumentError(
-      absl::StrCat("the key prefix ", Quoted(prefix), " must be at most ", kMaxPrefixBytes,
-                   " ASCII characters, with no spaces or braces"));
+  return absl::InvalidArgumentError(absl::StrCat("the key prefix ", Quoted(prefix),
+                                                 " must be at most ", kMaxPrefixBytes,
+                                                 " ASCII characters, with no spaces or braces"));
 }
 
 }  // namespace

@@ -26,10 +26,7 @@ absl::string_view Explained(absl::string_view error) {
 }  // namespace
 
 Survey::Survey(const EventLoop& loop, Nodes& nodes, const KeyLayout& layout, OnOutcome on_outcome)
-    : nodes_(nodes),
-      layout_(layout),
-      on_outcome_(std::move(on_outcome)),
-      next_(loop, [this] {
+    : nodes_(nodes), layout_(layout), on_outcome_(std::move(on_outcome)), next_(loop, [this] {
         hastened_ = true;
         AskKind();
       }) {
@@ -54,7 +51,8 @@ void Survey::AskKind() {
     const absl::string_view mode = hello.Field("mode").text();
     if (mode == "cluster") return AskClusterState();
     if (mode == "sentinel") return TryNextNode(node.Failure("it is a Sentinel: name the primary"));
-    if (&node != nodes_.all().front().get()) return TryNextNode(node.Failure("it left the cluster"));
+    if (&node != nodes_.all().front().get())
+      return TryNextNode(node.Failure("it left the cluster"));
     nodes_.Learn(Reply(nullptr), node.address());
     AgreeOnSecret(1);
   });
@@ -82,8 +80,12 @@ void Survey::TryNextNode(const absl::Status& failure) {
 
 void Survey::AgreeOnSecret(size_t groups) {
   const FingerprintKey offer = keyspace_ ? keyspace_->secret : RandomFingerprintKey();
-  const std::string command = Command({"EVAL", kSecretScript, "1", layout_.SecretKey(),
-                                       {reinterpret_cast<const char*>(offer.data()), offer.size()}});
+  const std::string command =
+      Command({"EVAL",
+               kSecretScript,
+               "1",
+               layout_.SecretKey(),
+               {reinterpret_cast<const char*>(offer.data()), offer.size()}});
   nodes_.Send(0, command, [this, groups](const absl::StatusOr<Reply>& reply) {
     // One lost primary of a cluster that is still up leaves the other groups working.
     if (!reply.ok()) return Finish(groups > 1 && keyspace_ ? absl::OkStatus() : reply.status());
