@@ -6,7 +6,7 @@ const data = JSON.parse(document.getElementById('data').textContent);
 function el(kind, ...children) {
   const [tag, ...classes] = kind.split('.');
   const node = document.createElement(tag);
-  node.classList.add(...classes);
+  if (classes.length > 0) node.className = classes.join(' ');
   node.append(...children);
   return node;
 }
@@ -79,7 +79,7 @@ function chart(label, unit) {
     const point = pointer === null ? null :
         shown.points.reduce((best, p) => !best || distance(p) < distance(best) ? p : best, null);
     cursor.setAttribute('d', point ? `M${x(point)} 0V100` : '');
-    legend.replaceChildren(el('span', point ? label(point.time) : unit), ...kinds.map((kind) =>
+    legend.replaceChildren(el('span', point ? label(point.time) : `Requests ${unit}`), ...kinds.map((kind) =>
       el(`span.${kind}`, `● ${point ? count(point[kind]) : ''} ${kind}`)));
   }
   plot.onpointermove = (event) => {

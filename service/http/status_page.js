@@ -92,6 +92,8 @@ function draw() {
   drawHealth();
   drawTiles();
   drawPolicies();
+  // Redrawing would drop a name that the reader is selecting.
+  if (!getSelection().isCollapsed && mostRefused.contains(getSelection().anchorNode)) return;
   const rows = latest.mostRefused.map((row) => [named(row.client), row.policy, count(row.refusals)]);
   mostRefused.replaceChildren(el('h2', 'Most refused clients'), rows.length === 0 ?
       el('p.faint', 'Nobody has been refused.') : table(['Client', 'Policy', '#Refusals, at least'], rows));
