@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "absl/strings/match.h"
-#include "core/policy/address.h"
+#include "absl/strings/numbers.h"
 #include "core/text.h"
 
 namespace sluice::replay {
@@ -24,7 +23,10 @@ std::optional<absl::string_view> ClientAmong(absl::string_view words) {
   const absl::string_view third = TakeWord(words);
   if (second == "-") return first;
   if (words.empty()) return third.empty() ? std::nullopt : std::optional(first);
-  const bool is_virtual_host = absl::StrContains(first, ':') && !Network::ParseAddress(first);
+  int port = 0;
+  const size_t colon = first.find(':');
+  const bool is_virtual_host =
+      colon != absl::string_view::npos && absl::SimpleAtoi(first.substr(colon + 1), &port);
   return is_virtual_host && third == "-" ? std::optional(second) : std::nullopt;
 }
 
@@ -37,7 +39,8 @@ absl::StatusOr<Entry> ParseCommonFormat(absl::string_view line, TimeParser& time
   const std::optional<absl::string_view> client =
       open == absl::string_view::npos ? std::nullopt : ClientAmong(line.substr(0, open));
   if (!client) {
-    return absl::InvalidArgumentError("it is neither JSON nor in the common or combined format");
+    return absl::InvalidArgumentError(
+        "it is neither a JSON object nor in the common or combined format");
   }
   const absl::string_view written = line.substr(open + 1, close - open - 1);
   const std::optional<Micros> time = times.Parse(written);

@@ -1,0 +1,1 @@
+sluice_test(replay_test FOLDERS . LIBRARIES sluice_replay sluice_test_support)
