@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <optional>
 
 namespace sluice {
 namespace {
@@ -57,6 +58,15 @@ void CountPolicies(const Batch& batch, const Request& request, PendingCounts& co
   }
 }
 
+// Under `ip_prefix` the client is a network, however many of its addresses it uses.
+void NoteRefusal(const Policy& policy, absl::string_view client, RefusedClients& refused) {
+  if (client.empty()) return;
+  const std::optional<Network> address =
+      policy.ip_prefix() ? Network::ParseAddress(client) : std::nullopt;
+  if (!address) return refused.Add(policy.name(), client);
+  refused.Add(policy.name(), policy.ClientOf(*address).ToString());
+}
+
 }  // namespace
 
 void Tally::Count(Batch& batch, std::chrono::nanoseconds latency) {
@@ -81,7 +91,7 @@ void Tally::Count(Batch& batch, std::chrono::nanoseconds latency) {
       } else if (check.limit == decision.limit && check.wait == decision.retry_after) {
         counts.Increment(limit.refused);
         const Charge& charge = batch.charges(request)[std::countr_zero(check.charges)];
-        if (!charge.client.empty()) refused_clients.Add(check.limit->policy->name(), charge.client);
+        NoteRefusal(*check.limit->policy, charge.client, refused_clients);
         break;
       }
     }

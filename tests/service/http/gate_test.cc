@@ -119,6 +119,22 @@ TEST(Gate, ChargesTheAddressThatTheProxyAdded) {
             "10.0.0.1");
 }
 
+TEST(Gate, ListsARefusedNetworkAsOneClient) {
+  TestSite site({.policies = R"(
+policies:
+  default:
+    ip_prefix: {v4: 32, v6: 64}
+    limits: {only: {algorithm: fixed_window, limit: 1, window: 1m}}
+)"});
+  for (const std::string address : {"2001:db8::1", "2001:DB8::2", "[2001:db8::3]:4711"}) {
+    site.Call("GET /v1/gate/default", {"X-Forwarded-For: " + address});
+  }
+  const v1::GetStatusResponse status = site.handler().GetStatus();
+  ASSERT_EQ(status.most_refused_size(), 1);
+  EXPECT_EQ(status.most_refused(0).client(), "2001:db8::/64");
+  EXPECT_EQ(status.most_refused(0).refusals(), 2);
+}
+
 TEST(Gate, TakesAnotherHeaderWhole) {
   EXPECT_EQ(Charged({"X-Api-Key"}, {"x-api-key: a, b:1", "X-Forwarded-For: 10.0.0.1"}), "a, b:1");
 }
