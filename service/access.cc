@@ -58,6 +58,10 @@ absl::Status Access::LoadTokens() {
 }
 
 absl::Status Access::CheckListener(absl::string_view flag, absl::string_view address) const {
+  if (!absl::StrContains(address, ':')) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        flag, " ", Printable(address), ": give a host and a port, like 127.0.0.1:8080"));
+  }
   if (ReachOf(address) == Reach::kLocal) return absl::OkStatus();
   if (options_.tls_client_ca.empty() && options_.token_file.empty() &&
       !options_.allow_unauthenticated) {
