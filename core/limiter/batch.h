@@ -66,6 +66,7 @@ struct Decision {
   bool degraded = false;
   Micros retry_after = 0;
   int64_t remaining = 0;
+  Micros time = 0;                  // When it was decided, by the store's clock.
   const Limit* limit = nullptr;     // On a refusal, the limit with the longest wait.
   std::vector<LimitStatus> limits;  // With `detail`.
 };

@@ -78,6 +78,7 @@ void Judge(Request& request, absl::Span<Check> checks, State* const* states, Mic
   }
 
   decision.allowed = Weigh(checks, states, now);
+  decision.time = now;
   decision.remaining = kUnlimited;
   int64_t best_alternative = -1;
   for (size_t i = 0; i < checks.size(); ++i) {
