@@ -11,6 +11,7 @@ sluice_sources(sluice_core
   .
   algorithms
   config
+  envoy
   limiter
   page
   policy

@@ -1,6 +1,7 @@
 add_library(sluice_service STATIC)
 sluice_sources(sluice_service
   .
+  envoy
   flags
   grpc
   http
@@ -8,7 +9,7 @@ sluice_sources(sluice_service
 )
 sluice_embed(sluice_service http/status_page.js kStatusScript)
 target_link_libraries(sluice_service
-  PUBLIC sluice_core sluice_proto
+  PUBLIC sluice_core sluice_envoy_proto sluice_proto
   PRIVATE
     Boost::headers
     CLI11::CLI11

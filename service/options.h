@@ -25,6 +25,9 @@ struct ServerOptions {
   // The `default` policy, as the four limit flags give it.
   std::vector<LimitSpec> limits;
   std::string config;
+  std::string envoy_config;
+  bool envoy_merge_domains = false;
+  bool envoy_shadow_mode = false;
 
   bool caller_clock = false;
   std::string store;  // Empty means the default for the clock.

@@ -1,14 +1,17 @@
 #include "service/policy_source.h"
 
+#include <utility>
+
 #include "absl/strings/str_cat.h"
 #include "core/config/policy_file.h"
+#include "core/envoy/rule_folder.h"
 #include "core/log.h"
 #include "core/status_macros.h"
 #include "core/text.h"
 
 namespace sluice {
 
-absl::StatusOr<std::unique_ptr<PolicySet>> LoadPolicies(const ServerOptions& options) {
+absl::StatusOr<LoadedPolicies> LoadPolicies(const ServerOptions& options) {
   std::vector<PolicySpec> specs;
   if (!options.config.empty()) {
     SLUICE_ASSIGN_OR_RETURN(specs, LoadPolicyFile(options.config));
@@ -22,6 +25,14 @@ absl::StatusOr<std::unique_ptr<PolicySet>> LoadPolicies(const ServerOptions& opt
     }
     specs.push_back({.name = kDefaultPolicy, .limits = options.limits});
   }
+  std::optional<envoy::RuleSet> rules;
+  if (!options.envoy_config.empty()) {
+    const auto shared =
+        options.envoy_merge_domains ? envoy::SharedDomains::kMerge : envoy::SharedDomains::kRefuse;
+    SLUICE_ASSIGN_OR_RETURN(rules, envoy::LoadRules(options.envoy_config, shared));
+    for (const std::string& notice : rules->notices) Log(LogLevel::kWarning, notice);
+    for (PolicySpec& spec : rules->Policies()) specs.push_back(std::move(spec));
+  }
   if (specs.empty()) {
     Log(LogLevel::kInfo,
         "no limits were given, so using --burst 2 --refill-every 10s --global-limit 100 "
@@ -29,9 +40,15 @@ absl::StatusOr<std::unique_ptr<PolicySet>> LoadPolicies(const ServerOptions& opt
     specs.push_back({.name = kDefaultPolicy,
                      .limits = {ClientBucket(2, 10 * kSecond), ServiceWindow(100, kMinute)}});
   }
-  return PolicySet::Create(specs);
+  return LoadedPolicies{std::move(specs), std::move(rules)};
 }
 
-std::vector<std::string> PolicyFiles(const ServerOptions& options) { return {options.config}; }
+std::vector<std::string> PolicyFiles(const ServerOptions& options) {
+  // Loading says what is wrong with a directory that cannot be listed.
+  std::vector<std::string> files =
+      envoy::ListRuleFolder(options.envoy_config).value_or(envoy::RuleFolder()).rule_files;
+  files.push_back(options.config);
+  return files;
+}
 
 }  // namespace sluice

@@ -1,18 +1,24 @@
 #ifndef SLUICE_SERVICE_POLICY_SOURCE_H_
 #define SLUICE_SERVICE_POLICY_SOURCE_H_
 
-#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "core/policy/policy.h"
+#include "core/envoy/rules.h"
+#include "core/policy/spec.h"
 #include "service/options.h"
 
 namespace sluice {
 
+struct LoadedPolicies {
+  std::vector<PolicySpec> specs;  // Those of Envoy's rules included.
+  std::optional<envoy::RuleSet> envoy_rules;
+};
+
 // The policies that the flags and the files give, as the files are now.
-absl::StatusOr<std::unique_ptr<PolicySet>> LoadPolicies(const ServerOptions& options);
+absl::StatusOr<LoadedPolicies> LoadPolicies(const ServerOptions& options);
 
 // The files that those come from.
 std::vector<std::string> PolicyFiles(const ServerOptions& options);

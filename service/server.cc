@@ -11,6 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "core/log.h"
 #include "core/status_macros.h"
+#include "service/envoy/transports.h"
 #include "service/policy_source.h"
 #include "service/socket.h"
 #include "service/store_choice.h"
@@ -49,7 +50,8 @@ absl::Status Server::Open() {
   SLUICE_RETURN_IF_ERROR(access_.LoadTokens());
   SLUICE_RETURN_IF_ERROR(certificates_.Load());
   SLUICE_RETURN_IF_ERROR(access_.CheckListener("--listen", options_.listen));
-  SLUICE_ASSIGN_OR_RETURN(std::unique_ptr<PolicySet> policies, LoadPolicies(options_));
+  SLUICE_ASSIGN_OR_RETURN(LoadedPolicies loaded, LoadPolicies(options_));
+  SLUICE_ASSIGN_OR_RETURN(std::unique_ptr<PolicySet> policies, PolicySet::Create(loaded.specs));
   SLUICE_ASSIGN_OR_RETURN(ListeningSocket socket, Listen("--listen", options_.listen));
   std::optional<ListeningSocket> http_socket;
   if (const std::string& address = options_.http.listen; !address.empty()) {
@@ -64,6 +66,11 @@ absl::Status Server::Open() {
   std::vector<Service> services;
   services.push_back(RateLimiterService(*handler_));
   services.push_back(AdminService(*handler_));
+  if (loaded.envoy_rules) {
+    envoy_rules_.emplace(*std::move(loaded.envoy_rules), *limiter_);
+    envoy_handler_.emplace(*handler_, *envoy_rules_, options_.envoy_shadow_mode);
+    services.push_back(EnvoyService(*envoy_handler_));
+  }
   grpc_.emplace(std::move(socket), std::move(services),
                 GrpcOptions{.threads = threads,
                             .max_connections = options_.max_connections,
@@ -73,6 +80,7 @@ absl::Status Server::Open() {
   if (!http_socket) return absl::OkStatus();
 
   http_.emplace(*std::move(http_socket), options_.http, *handler_, access_);
+  if (envoy_handler_) AddEnvoyRoutes(http_->router(), *envoy_handler_);
   return http_->Start(threads, certificates_);
 }
 
@@ -95,7 +103,11 @@ void Server::Refresh(bool reload_all) {
 }
 
 absl::Status Server::ReloadPolicies() {
-  SLUICE_ASSIGN_OR_RETURN(std::unique_ptr<PolicySet> policies, LoadPolicies(options_));
+  SLUICE_ASSIGN_OR_RETURN(LoadedPolicies loaded, LoadPolicies(options_));
+  if (envoy_rules_) {
+    return envoy_rules_->Replace(*std::move(loaded.envoy_rules), std::move(loaded.specs));
+  }
+  SLUICE_ASSIGN_OR_RETURN(std::unique_ptr<PolicySet> policies, PolicySet::Create(loaded.specs));
   limiter_->Reload(std::move(policies));
   return absl::OkStatus();
 }

@@ -7,9 +7,11 @@
 
 #include "absl/status/statusor.h"
 #include "core/clock.h"
+#include "core/envoy/live_rules.h"
 #include "core/limiter/limiter.h"
 #include "service/access.h"
 #include "service/certificates.h"
+#include "service/envoy/envoy_handler.h"
 #include "service/file_watch.h"
 #include "service/grpc/grpc_server.h"
 #include "service/handler.h"
@@ -51,6 +53,8 @@ class Server {
   FileWatch tls_files_;
   std::optional<Limiter> limiter_;
   std::optional<Handler> handler_;
+  std::optional<envoy::LiveRules> envoy_rules_;
+  std::optional<EnvoyHandler> envoy_handler_;
   std::optional<bool> serving_;
   std::optional<GrpcServer> grpc_;
   std::optional<HttpService> http_;

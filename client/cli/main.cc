@@ -7,6 +7,7 @@
 #include "client/cli/adjust_command.h"
 #include "client/cli/allow_command.h"
 #include "client/cli/bench_command.h"
+#include "client/cli/check_command.h"
 #include "client/cli/command.h"
 #include "client/cli/replay_command.h"
 #include "client/cli/reset_command.h"
@@ -29,6 +30,7 @@ const std::initializer_list<Listing> kCommands = {
     {"adjust", DeclareAdjust, "Settle a cost that is known only afterwards"},
     {"reset", DeclareReset, "Make a client as new"},
     {"status", DeclareStatus, "Show a server's policies, counts and most refused clients"},
+    {"check", DeclareCheck, "Validate a policy file or Envoy rule files, offline"},
     {"replay", DeclareReplay, "Run an access log through policies, offline"},
     {"bench", DeclareBench, "Load a server, and report its rate and latency"},
 };

@@ -101,6 +101,7 @@ class Flags {
         "SIGHUP reloads policies, tokens and certificates, as does a change to their files.\n"
         "SIGTERM and SIGINT finish the calls under way and exit.");
     AddLimitFlags();
+    AddEnvoyFlags();
     AddServingFlags();
     AddHttpFlags();
     AddStateFlags();
@@ -138,6 +139,17 @@ class Flags {
     Add("global-limit", "N", "Requests from all clients in any window", Count(global_limit_, 0));
     Add("window", "DURATION", "Length of that sliding window", Duration(window_, 1));
     Add("config", "FILE", "Policies, in YAML", Text(options_.config));
+  }
+
+  void AddEnvoyFlags() {
+    group_ = "Envoy";
+    Add("envoy-config", "DIR",
+        "Serve Envoy's protocol with envoyproxy/ratelimit's rule files [off]",
+        Text(options_.envoy_config));
+    AddSwitch("envoy-merge-domains", "Join the rules of files that have the same domain",
+              options_.envoy_merge_domains);
+    AddSwitch("envoy-shadow-mode", "Count and report, but always answer OK",
+              options_.envoy_shadow_mode);
   }
 
   void AddServingFlags() {
@@ -256,6 +268,8 @@ class Flags {
                                         {"--refill-every", "--burst"},
                                         {"--global-limit", "--window"},
                                         {"--window", "--global-limit"},
+                                        {"--envoy-merge-domains", "--envoy-config"},
+                                        {"--envoy-shadow-mode", "--envoy-config"},
                                         {"--tls-cert", "--tls-key"},
                                         {"--tls-key", "--tls-cert"},
                                         {"--tls-client-ca", "--tls-cert"},
@@ -270,6 +284,10 @@ class Flags {
     for (const std::string& flag : given_) {
       if (!absl::StartsWith(flag, "--store-") || IsRedisUrl(options_.store)) continue;
       return absl::InvalidArgumentError(absl::StrCat(flag, " needs --store redis://... as well"));
+    }
+    if (Given("--envoy-config") && options_.caller_clock) {
+      return absl::InvalidArgumentError(
+          "--envoy-config needs --clock server, as Envoy's requests carry no time");
     }
     if (Given("--burst")) {
       options_.limits.push_back(ClientBucket(burst_, refill_every_));
