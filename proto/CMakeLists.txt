@@ -6,3 +6,6 @@ sluice_proto(sluice_envoy_proto
   envoy/extensions/common/ratelimit/v3/ratelimit.proto
   envoy/service/ratelimit/v3/rls.proto
   envoy/type/v3/ratelimit_unit.proto)
+
+# Apart from the API, so that a program can link the client beside its own copy of these.
+sluice_proto(sluice_health_proto grpc/health/v1/health.proto)

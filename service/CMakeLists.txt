@@ -17,6 +17,7 @@ target_link_libraries(sluice_service
     OpenSSL::SSL
     PkgConfig::prometheus
     PkgConfig::sodium
+    sluice_health_proto
     sluice_redis
 )
 

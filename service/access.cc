@@ -78,6 +78,7 @@ absl::Status Access::CheckListener(absl::string_view flag, absl::string_view add
 }
 
 absl::Status Access::Check(Privilege privilege, Reach reach, absl::string_view token) const {
+  if (privilege == Privilege::kNone) return absl::OkStatus();
   const bool admin = privilege == Privilege::kAdmin;
   if (admin ? reach == Reach::kLocal && !has_credentials() : options_.token_file.empty()) {
     return absl::OkStatus();

@@ -22,7 +22,7 @@ struct AccessOptions {
 };
 
 // What a call needs the right to do.
-enum class Privilege { kDecide, kAdmin };
+enum class Privilege { kNone, kDecide, kAdmin };
 
 // Who can reach a listener: this machine alone (loopback or a Unix socket), or others too.
 enum class Reach { kLocal, kOutside };

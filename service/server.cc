@@ -76,7 +76,7 @@ absl::Status Server::Open() {
                             .max_connections = options_.max_connections,
                             .access = &access_,
                             .certificates = &certificates_});
-  UpdateHealth();
+  grpc_->SetServing(handler_->ready());
   if (!http_socket) return absl::OkStatus();
 
   http_.emplace(*std::move(http_socket), options_.http, *handler_, access_);
@@ -87,7 +87,7 @@ absl::Status Server::Open() {
 Server::~Server() {
   if (!grpc_) return;
   handler_->BeginDraining();
-  UpdateHealth();
+  grpc_->SetServing(handler_->ready());
   std::this_thread::sleep_for(std::chrono::microseconds(options_.drain_delay));
 }
 
@@ -99,7 +99,7 @@ void Server::Refresh(bool reload_all) {
   if (policy_files_.IsDue(reload_all)) Report("policies", ReloadPolicies());
   if (token_files_.IsDue(reload_all)) Report("tokens", access_.LoadTokens());
   if (tls_files_.IsDue(reload_all)) Report("certificates", ReloadCertificates());
-  UpdateHealth();
+  grpc_->SetServing(handler_->ready());
 }
 
 absl::Status Server::ReloadPolicies() {
@@ -125,11 +125,6 @@ void Server::Report(absl::string_view what, const absl::Status& reload) {
     ++handler_->tally().failed_reloads;
     Log(LogLevel::kError, absl::StrCat("keeping the old ", what, ": ", reload.message()));
   }
-}
-
-void Server::UpdateHealth() {
-  const bool serving = handler_->ready();
-  if (std::exchange(serving_, serving) != serving) grpc_->SetServing(serving);
 }
 
 }  // namespace sluice

@@ -42,7 +42,6 @@ class Server {
   absl::Status ReloadPolicies();
   absl::Status ReloadCertificates();
   void Report(absl::string_view what, const absl::Status& reload);
-  void UpdateHealth();
 
   const ServerOptions options_;
   const SteadyClock clock_;
@@ -53,9 +52,12 @@ class Server {
   FileWatch tls_files_;
   std::optional<Limiter> limiter_;
   std::optional<Handler> handler_;
+<<<<<<< HEAD
   std::optional<envoy::LiveRules> envoy_rules_;
   std::optional<EnvoyHandler> envoy_handler_;
   std::optional<bool> serving_;
+=======
+>>>>>>> 286a10c (Serve health checks from the workers' own queues)
   std::optional<GrpcServer> grpc_;
   std::optional<HttpService> http_;
 };

@@ -2,7 +2,6 @@
 
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
-#include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/security/tls_credentials_options.h>
 
 #include <chrono>
@@ -10,6 +9,7 @@
 
 #include "absl/strings/match.h"
 #include "core/units.h"
+#include "service/grpc/health.h"
 
 namespace sluice {
 namespace {
@@ -98,7 +98,7 @@ GrpcServer::GrpcServer(ListeningSocket socket, std::vector<Service> services,
     : address_(socket.address),
       services_(std::move(services)),
       admission_{*options.access, ReachOf(address_), options.max_connections} {
-  grpc::EnableDefaultHealthCheckService(true);
+  services_.push_back(HealthService(services_, serving_));
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
   SetBounds(builder);
@@ -137,11 +137,8 @@ GrpcServer::~GrpcServer() {
 }
 
 void GrpcServer::SetServing(bool serving) {
-  grpc::HealthCheckServiceInterface& health = *server_->GetHealthCheckService();
-  health.SetServingStatus("", serving);
-  for (const Service& service : services_) {
-    for (const std::string& name : service.health_names) health.SetServingStatus(name, serving);
-  }
+  if (serving_.exchange(serving) == serving) return;
+  for (const auto& worker : workers_) worker->AnnounceHealth();
 }
 
 }  // namespace sluice

@@ -3,6 +3,7 @@
 
 #include <grpcpp/server.h>
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -38,7 +39,8 @@ class GrpcServer {
 
  private:
   const std::string address_;
-  const std::vector<Service> services_;
+  std::atomic<bool> serving_ = false;
+  std::vector<Service> services_;
   Admission admission_;
   std::unique_ptr<grpc::Server> server_;
   std::vector<std::unique_ptr<Worker>> workers_;

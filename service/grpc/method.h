@@ -17,9 +17,10 @@
 namespace sluice {
 
 using UnaryWriter = grpc::ServerAsyncResponseWriter<grpc::ByteBuffer>;
+using WatchWriter = grpc::ServerAsyncWriter<grpc::ByteBuffer>;
 using Stream = grpc::ServerAsyncReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer>;
 
-// One RPC, as the server sees it. Exactly one of the last two is set: the generated function that
+// One RPC, as the server sees it. Exactly one of the last three is set: the generated function that
 // asks gRPC for the method's next call.
 struct Method {
   Privilege privilege;
@@ -30,6 +31,9 @@ struct Method {
   std::function<void(grpc::ServerContext*, Stream*, grpc::CompletionQueue*,
                      grpc::ServerCompletionQueue*, void*)>
       await_stream;
+  std::function<void(grpc::ServerContext*, grpc::ByteBuffer*, WatchWriter*, grpc::CompletionQueue*,
+                     grpc::ServerCompletionQueue*, void*)>
+      await_watch;
 };
 
 // A generated service with all of its methods raw, and how to serve them.
