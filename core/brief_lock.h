@@ -2,11 +2,14 @@
 #define SLUICE_CORE_BRIEF_LOCK_H_
 
 #include <atomic>
+#include <chrono>
+#include <thread>
 
 namespace sluice {
 
-// A four-byte mutex for sections that last microseconds: it spins before it sleeps. A decision
-// takes several of these, and absl::Mutex and std::mutex each cost more than the decision's work.
+// A one-byte mutex for sections that last microseconds. Unlocking is a plain store, since waiters
+// spin and then nap rather than ask to be woken. A decision takes three of these, and with
+// std::mutex or absl::Mutex that would cost more than deciding.
 class BriefLock {
  public:
   void lock() {
@@ -14,30 +17,23 @@ class BriefLock {
       LockSlowly();
     }
   }
-
-  bool try_lock() {
-    int expected = kFree;
-    return state_.compare_exchange_strong(expected, kHeld, std::memory_order_acquire);
-  }
-
-  void unlock() {
-    if (state_.exchange(kFree) == kAwaited) [[unlikely]] {
-      state_.notify_one();
-    }
-  }
+  bool try_lock() { return !held_.exchange(true, std::memory_order_acquire); }
+  void unlock() { held_.store(false, std::memory_order_release); }
 
  private:
-  enum : int { kFree, kHeld, kAwaited };
-  static constexpr int kSpins = 8192;
+  // About ten microseconds. A holder that takes longer has probably lost its core.
+  static constexpr int kSpins = 1 << 15;
 
   [[gnu::noinline]] void LockSlowly() {
-    for (int i = 0; i < kSpins; ++i) {
-      if (state_.load(std::memory_order_relaxed) == kFree && try_lock()) return;
+    while (true) {
+      for (int i = 0; i < kSpins; ++i) {
+        if (!held_.load(std::memory_order_relaxed) && try_lock()) return;
+      }
+      std::this_thread::sleep_for(std::chrono::microseconds(50));
     }
-    while (state_.exchange(kAwaited) != kFree) state_.wait(kAwaited);
   }
 
-  std::atomic<int> state_ = kFree;
+  std::atomic<bool> held_ = false;
 };
 
 }  // namespace sluice

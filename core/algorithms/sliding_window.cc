@@ -1,7 +1,7 @@
 // The exact sliding window: at most `limit` in any span of `window`.
 //
 // The state is a log of what was accepted and when. A cost fits once enough of the oldest amounts
-// have expired, so the wait is until the last of those does, and a binary search over the log's
+// have expired, so the wait is until the last of those does, and a search over the log's
 // running totals finds it. Nothing has to be cleaned up first, so a query changes nothing.
 
 #include "core/algorithms/sliding_window.h"
@@ -18,12 +18,14 @@ namespace {
 // then expire a little late, and never early.
 constexpr int64_t kMaxExactLimit = 65'536;
 
-// The first index below `size` at which `reached` holds, or `size`. It is usually 0.
+// The first index below `size` at which `reached` holds, or `size`. It is usually near the front,
+// so the search gallops from there.
 template <typename Predicate>
-size_t FirstIndex(size_t size, Predicate reached) {
-  if (size == 0 || reached(0)) return 0;
-  size_t low = 1;
-  size_t high = size;
+inline size_t FirstIndex(size_t size, Predicate reached) {
+  size_t low = 0;
+  size_t high = 0;
+  for (; high < size && !reached(high); high = 2 * high + 1) low = high + 1;
+  high = std::min(high, size);
   while (low < high) {
     const size_t middle = low + (high - low) / 2;
     if (reached(middle)) {
@@ -49,6 +51,10 @@ class SlidingWindow final : public Algorithm {
     const size_t last =
         FirstIndex(log.size(), [&](size_t i) { return log.SumThrough(i) >= must_expire; });
     return std::max<Micros>(0, log.time(last) + settings().window - now);
+  }
+
+  bool Fits(const State& log, int64_t cost, Micros now) const override {
+    return log.Sum() + cost <= capacity() || Wait(log, cost, now) == 0;
   }
 
   int64_t Remaining(const State& log, Micros now) const override {

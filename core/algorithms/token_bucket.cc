@@ -51,6 +51,10 @@ class TokenBucket final : public Algorithm {
     return excess <= 0 ? 0 : static_cast<Micros>(DivideUp(excess, ticks_per_micro_));
   }
 
+  bool Fits(const State& state, int64_t cost, Micros now) const override {
+    return Debt(state, now) <= TicksOf(capacity() - cost);
+  }
+
   int64_t Remaining(const State& state, Micros now) const override {
     const Ticks room = TicksOf(capacity()) - Debt(state, now);
     return room <= 0 ? 0 : static_cast<int64_t>(DivideDown(room, ticks_per_token_));

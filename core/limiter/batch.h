@@ -76,6 +76,10 @@ enum class Role : uint8_t { kEnforced, kShadow, kAlternative };
 
 // All that one request asks of one counter.
 struct Check {
+  // Spelled out, here and for Request, or GCC zeroes the whole first with a slow string
+  // instruction.
+  Check() {}
+
   const Limit* limit = nullptr;
   const Algorithm* algorithm = nullptr;
   // The client in its one canonical spelling. Empty for a service-wide limit.
@@ -96,6 +100,8 @@ struct Check {
 };
 
 struct Request {
+  Request() {}
+
   Action action = Action::kAllow;
   bool detail = false;
   std::optional<Micros> time;
@@ -129,7 +135,7 @@ class Batch {
   }
   // Adds a charge to the newest request.
   void AddCharge(const Charge& charge) {
-    charges_.push_back(charge);
+    charges_.emplace_back() = charge;  // Unlike push_back, this needs no copy on the stack.
     ++requests_.back().charge_count;
   }
 
@@ -143,6 +149,7 @@ class Batch {
   absl::Span<Check> checks(const Request& request) {
     return {checks_.data() + request.first_check, request.check_count};
   }
+  absl::Span<Check> checks() { return absl::MakeSpan(checks_); }
   const PolicySet& policies() const { return *policies_; }
 
  private:

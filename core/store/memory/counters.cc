@@ -123,26 +123,16 @@ void Counters::SaveNew(const Check& check, Counter& counter, Micros now, Recorde
   Save(Part::kOverflow, key, check.tag, counter, /*whole=*/!counter.stored(), recorder);
 }
 
-void Counters::Save(Part part, CounterKey key, OverrideTag tag, Counter& counter, bool whole,
-                    Recorder* recorder) {
-  if (counter.grew() && !MayKeep(part, counter.state())) [[unlikely]] {
-    counter.state().Coarsen();
-    if (part == Part::kOwn) budget_.overflows.fetch_add(1, std::memory_order_relaxed);
-    whole = true;
-  }
-  if (recorder != nullptr) recorder->Note({index_, part, key, tag, whole, &counter.state()});
-  Write(part, key, tag, counter);
+void Counters::Coarsen(Part part, State& log) {
+  log.Coarsen();
+  if (part == Part::kOwn) budget_.overflows.fetch_add(1, std::memory_order_relaxed);
 }
 
-inline void Counters::Write(Part part, CounterKey key, OverrideTag tag, Counter& counter) {
-  const bool erased = counter.state().empty();
-  if (counter.stored() && !erased) [[likely]] {
-    return budget_.Add(shelves_[ShardOf(key)]->tables[Index(part)].Update(counter));
-  }
-  if (!counter.stored() && erased) return;
+void Counters::InsertOrErase(Part part, CounterKey key, OverrideTag tag, Counter& counter) {
+  if (!counter.stored() && counter.state().empty()) return;
   Table& table = MakeTable(part, ShardOf(key));
   const Weighing weighing(*this, part, table);
-  if (erased) return table.Erase(key, counter);
+  if (counter.stored()) return table.Erase(key, counter);
   table.Insert(key, tag, std::move(counter.state()));
 }
 

@@ -92,8 +92,20 @@ class Counters {
   }
   void StartFromOverflow(const Check& check, Counter& counter);
   void Save(Part part, CounterKey key, OverrideTag tag, Counter& counter, bool whole,
-            Recorder* recorder);
-  void Write(Part part, CounterKey key, OverrideTag tag, Counter& counter);
+            Recorder* recorder) {
+    if (counter.grew() && !MayKeep(part, counter.state())) [[unlikely]] {
+      Coarsen(part, counter.state());
+      whole = true;
+    }
+    if (recorder != nullptr) recorder->Note({index_, part, key, tag, whole, &counter.state()});
+    Write(part, key, tag, counter);
+  }
+  void Write(Part part, CounterKey key, OverrideTag tag, Counter& counter) {
+    if (!counter.stored() || counter.state().empty()) return InsertOrErase(part, key, tag, counter);
+    budget_.Add(shelves_[ShardOf(key)]->tables[Index(part)].Update(counter));
+  }
+  void InsertOrErase(Part part, CounterKey key, OverrideTag tag, Counter& counter);
+  void Coarsen(Part part, State& log);
   bool MayKeep(Part part, const State& log) const;
   void MigrateOne(Part part, CounterKey key, OverrideTag tag);
   void Convert(Part part, CounterKey key, OverrideTag tag, State state);

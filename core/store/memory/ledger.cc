@@ -33,6 +33,7 @@ void Ledger::Redefine(std::vector<Definition> definitions,
     for (const auto& [successor, previous] : successions) successor->Succeed(*previous, latest());
     for (uint32_t i = 0; i < next.size(); ++i) next[i]->Place(i, overflow_slots[i]);
     counters_.swap(next);
+    migrating_ = true;
     budget_.ReserveForLogs(has_client_logs);
   });
 
@@ -40,6 +41,7 @@ void Ledger::Redefine(std::vector<Definition> definitions,
     const std::lock_guard lock(locks_[shard]);
     for (const auto& succession : successions) succession.first->Migrate(shard);
   }
+  migrating_ = false;
 }
 
 std::vector<const Definition*> Ledger::definitions() const {

@@ -13,7 +13,7 @@
 #include "core/store/memory/counters.h"
 #include "core/store/memory/definition.h"
 #include "core/store/memory/recorder.h"
-#include "core/store/memory/shards.h"
+#include "core/store/memory/shard_guard.h"
 
 namespace sluice {
 
@@ -40,6 +40,9 @@ class Ledger {
   void Redefine(std::vector<Definition> definitions,
                 absl::FunctionRef<void(absl::FunctionRef<void()>)> pause);
 
+  // Whether states may still need converting. Once it is false, it stays so until the next pause.
+  bool is_migrating() const { return migrating_.load(std::memory_order_relaxed); }
+
   // These change only during that pause.
   size_t size() const { return counters_.size(); }
   Counters& operator[](size_t index) { return *counters_[index]; }
@@ -64,8 +67,9 @@ class Ledger {
   // Held only while the list is replaced or counted, so that a status never waits for a reload.
   mutable std::mutex listing_;
   std::vector<std::shared_ptr<Counters>> counters_;
+  std::atomic<bool> migrating_ = false;
   alignas(64) std::atomic<Micros> latest_ = 0;
-  alignas(64) ShardLocks locks_;
+  ShardLocks locks_;
 };
 
 }  // namespace sluice

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <optional>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -13,8 +12,8 @@
 namespace sluice {
 namespace {
 
-// Requests that are locked, prefetched and decided together. They overlap their cache misses, and
-// take a service-wide lock once between them.
+// Requests are locked, prefetched and decided in groups, which overlap their cache misses and take
+// a service-wide lock once between them. A group ends early at a shard that another thread holds.
 constexpr size_t kGroupSize = 32;
 
 // Requests with more checks than this are rare, and may allocate.
@@ -42,39 +41,41 @@ MemoryStore::MemoryStore(const MemoryOptions& options, std::unique_ptr<Ledger> l
 
 bool MemoryStore::Decide(Batch& batch, const Done& /*done*/) {
   const Micros clock_time = ReadClock();
-  const absl::Span<Request> requests = batch.requests();
-  for (size_t first = 0; first < requests.size(); first += kGroupSize) {
-    DecideGroup(batch, requests.subspan(first, kGroupSize), clock_time);
+  MakeKeys(batch.checks());
+  for (absl::Span<Request> rest = batch.requests(); !rest.empty();) {
+    rest.remove_prefix(DecideGroup(batch, rest, clock_time));
   }
-  if (!options_.sweep_in_background) SweepInProportion(requests.size());
+  if (!options_.sweep_in_background) SweepInProportion(batch.requests().size());
   return true;
 }
 
-inline void MemoryStore::DecideGroup(Batch& batch, absl::Span<Request> group, Micros clock_time) {
-  const absl::Span<Check> all_checks(
-      batch.checks(group.front()).begin(),
-      group.back().first_check + group.back().check_count - group.front().first_check);
-  ShardGuard guard(ledger_->locks());
-  std::optional<absl::string_view> hashed;
+inline void MemoryStore::MakeKeys(absl::Span<Check> checks) const {
+  const Check* hashed = nullptr;
   uint64_t fingerprint = 0;
-  for (Check& check : all_checks) {
+  for (Check& check : checks) {
     if (check.limit->scope == Scope::kService) {
       check.key = CountersOf(check).service_key();
-    } else {
-      // The limits of one charge share its client's very bytes.
-      if (!hashed || hashed->data() != check.client.data() ||
-          hashed->size() != check.client.size()) {
-        hashed = check.client;
-        fingerprint = Fingerprint(key_, check.client);
-      }
-      check.key = ClientKey(fingerprint, check.tag);
+      continue;
     }
-    guard.Add(check.key);
+    // The limits of one charge share its client's very bytes.
+    if (hashed == nullptr || hashed->client.data() != check.client.data() ||
+        hashed->client.size() != check.client.size()) {
+      hashed = &check;
+      fingerprint = Fingerprint(key_, check.client);
+    }
+    check.key = ClientKey(fingerprint, check.tag);
   }
+}
 
-  guard.LockClients();
-  if (group.size() > 1) {
-    for (const Check& check : all_checks) {
+inline size_t MemoryStore::DecideGroup(Batch& batch, absl::Span<Request> requests,
+                                       Micros clock_time) {
+  ShardGuard guard(ledger_->locks());
+  guard.Add(batch.checks(requests[0]));
+  size_t size = 1;
+  const size_t most = std::min(requests.size(), kGroupSize);
+  while (size < most && guard.TryAdd(batch.checks(requests[size]))) ++size;
+  for (size_t i = 1; i < size; ++i) {
+    for (const Check& check : batch.checks(requests[i])) {
       if (check.limit->scope == Scope::kClient) CountersOf(check).Prefetch(check.key);
     }
   }
@@ -82,40 +83,46 @@ inline void MemoryStore::DecideGroup(Batch& batch, absl::Span<Request> group, Mi
 
   std::array<Counter, kUsualChecks> counters;
   std::array<State*, kUsualChecks> states;
-  for (Request& request : group) {
+  Micros latest = ledger_->latest();
+  for (Request& request : requests.first(size)) {
     if (!request.decision.error.ok()) continue;
-    const Micros now = std::max(request.time.value_or(clock_time), ledger_->latest());
+    const Micros now = std::max(request.time.value_or(clock_time), latest);
     const absl::Span<Check> checks = batch.checks(request);
-    if (checks.size() <= kUsualChecks) [[likely]] {
-      DecideLocked(request, checks, now, counters.data(), states.data());
-    } else {
-      DecideLocked(request, checks, now, std::vector<Counter>(checks.size()).data(),
-                   std::vector<State*>(checks.size()).data());
-    }
+    const bool changed =
+        checks.size() <= kUsualChecks
+            ? DecideLocked(request, checks, now, counters.data(), states.data())
+            : DecideLocked(request, checks, now, std::vector<Counter>(checks.size()).data(),
+                           std::vector<State*>(checks.size()).data());
+    if (changed) latest = now;
   }
-  if (recorder_ != nullptr) recorder_->Commit(ledger_->latest());
+  ledger_->Advance(latest);
+  if (recorder_ != nullptr) recorder_->Commit(latest);
+  return size;
 }
 
-inline void MemoryStore::DecideLocked(Request& request, absl::Span<Check> checks, Micros now,
+inline bool MemoryStore::DecideLocked(Request& request, absl::Span<Check> checks, Micros now,
                                       Counter* counters, State** states) {
-  for (const Check& check : checks) CountersOf(check).Prepare(check);
+  if (ledger_->is_migrating()) [[unlikely]] {
+    for (const Check& check : checks) CountersOf(check).Prepare(check);
+  }
   for (size_t i = 0; i < checks.size(); ++i) {
     CountersOf(checks[i]).Load(checks[i], counters[i]);
     states[i] = &counters[i].state();
   }
   Judge(request, checks, states, now);
 
+  bool any_stored = false;
   bool any_new = false;
   for (size_t i = 0; i < checks.size(); ++i) {
     if (!Changed(request, checks[i])) continue;
-    ledger_->Advance(now);
-    any_new |= !counters[i].stored();
+    (counters[i].stored() ? any_stored : any_new) = true;
     if (counters[i].stored()) CountersOf(checks[i]).SaveStored(checks[i], counters[i], recorder_);
   }
   for (size_t i = 0; any_new && i < checks.size(); ++i) {
     if (!Changed(request, checks[i]) || counters[i].stored()) continue;
     CountersOf(checks[i]).SaveNew(checks[i], counters[i], now, recorder_);
   }
+  return any_stored || any_new;
 }
 
 void MemoryStore::Adopt(const std::shared_ptr<const PolicySet>& policies, SwitchOver switch_over) {

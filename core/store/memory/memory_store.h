@@ -61,8 +61,11 @@ class MemoryStore final : public Store {
   }
   Micros ReadClock() const { return uses_caller_time() ? 0 : options_.clock->Now() + clock_lag_; }
 
-  void DecideGroup(Batch& batch, absl::Span<Request> group, Micros clock_time);
-  void DecideLocked(Request& request, absl::Span<Check> checks, Micros now, Counter* counters,
+  void MakeKeys(absl::Span<Check> checks) const;
+  // Decides as many of the requests as make a group, from the first on, and returns that number.
+  size_t DecideGroup(Batch& batch, absl::Span<Request> requests, Micros clock_time);
+  // Returns whether it changed anything. `counters` and `states` have room for every check.
+  bool DecideLocked(Request& request, absl::Span<Check> checks, Micros now, Counter* counters,
                     State** states);
   void SweepInProportion(size_t requests);
   PeriodicTask::Pause SweepInBackground();

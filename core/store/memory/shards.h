@@ -1,12 +1,9 @@
 #ifndef SLUICE_CORE_STORE_MEMORY_SHARDS_H_
 #define SLUICE_CORE_STORE_MEMORY_SHARDS_H_
 
-#include <array>
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 
-#include "core/brief_lock.h"
 #include "core/policy/policy.h"
 
 namespace sluice {
@@ -40,52 +37,6 @@ inline CounterKey ServiceKey(uint64_t policy_hash) {
 inline CounterKey OverflowKey(CounterKey key, OverrideTag tag, uint32_t slots) {
   return (key & ~kWithinShard) | (((key & kWithinShard) % slots ^ tag) & kWithinShard);
 }
-
-// One lock for each shard, over the counters of every limit in it.
-using ShardLocks = std::array<BriefLock, kShards>;
-
-// The locks that a group of requests needs. Everyone takes locks in ascending order, so nobody
-// deadlocks, and the service-wide ones, which everybody wants, come last and are held least.
-class ShardGuard {
- public:
-  explicit ShardGuard(ShardLocks& locks) : locks_(locks) {}
-  ShardGuard(const ShardGuard&) = delete;
-  ShardGuard& operator=(const ShardGuard&) = delete;
-  // Both kinds must have been locked.
-  ~ShardGuard() {
-    ForEach(kServiceWords, [](BriefLock& lock) { lock.unlock(); });
-    ForEach(~kServiceWords, [](BriefLock& lock) { lock.unlock(); });
-  }
-
-  void Add(CounterKey key) {
-    const size_t shard = ShardOf(key);
-    words_[shard / 64] |= uint64_t{1} << shard % 64;
-    used_words_ |= 1U << shard / 64;
-  }
-  void LockClients() {
-    ForEach(~kServiceWords, [](BriefLock& lock) { lock.lock(); });
-  }
-  void LockService() {
-    ForEach(kServiceWords, [](BriefLock& lock) { lock.lock(); });
-  }
-
- private:
-  static constexpr unsigned kServiceWords = ~0U << kClientShards / 64;
-
-  template <typename Visit>
-  void ForEach(unsigned which_words, Visit visit) {
-    for (unsigned used = used_words_ & which_words; used != 0; used &= used - 1) {
-      const int word = std::countr_zero(used);
-      for (uint64_t bits = words_[word]; bits != 0; bits &= bits - 1) {
-        visit(locks_[word * 64 + std::countr_zero(bits)]);
-      }
-    }
-  }
-
-  ShardLocks& locks_;
-  std::array<uint64_t, kShards / 64> words_{};
-  unsigned used_words_ = 0;
-};
 
 }  // namespace sluice
 

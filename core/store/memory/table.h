@@ -65,8 +65,12 @@ class Table {
   int64_t BytesToInsert() const;
   static size_t BytesPerSlot(StateShape shape);
 
-  void Prefetch(CounterKey key) const {
-    std::visit([key](const auto& map) { map.prefetch(key); }, map_);
+  // GCC drops a call that only prefetches, as having no effect, unless it is inlined first.
+  [[gnu::flatten]] void Prefetch(CounterKey key) const {
+    if (const auto* times = std::get_if<Map<Micros>>(&map_)) times->prefetch(key);
+    if (const auto* marks = std::get_if<Map<Mark>>(&map_)) marks->prefetch(key);
+    if (const auto* logs = std::get_if<Map<Tagged>>(&map_)) logs->prefetch(key);
+    asm volatile("");
   }
 
   // Points a reset counter at the key's state, if there is one.

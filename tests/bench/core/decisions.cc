@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <mutex>
+#include <thread>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
@@ -37,6 +38,8 @@ void BareMap(benchmark::State& state, int64_t clients) {
     for (int64_t i = 0; i < clients; ++i) (*filled)[names[i]] = 0;
     return filled;
   });
+  // Until a process has had a second thread, glibc's mutex takes no real lock.
+  std::thread([] {}).join();
   std::mutex mutex;
   size_t cursor = 0;
   for ([[maybe_unused]] auto iteration : state) {
