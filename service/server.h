@@ -52,12 +52,8 @@ class Server {
   FileWatch tls_files_;
   std::optional<Limiter> limiter_;
   std::optional<Handler> handler_;
-<<<<<<< HEAD
   std::optional<envoy::LiveRules> envoy_rules_;
   std::optional<EnvoyHandler> envoy_handler_;
-  std::optional<bool> serving_;
-=======
->>>>>>> 286a10c (Serve health checks from the workers' own queues)
   std::optional<GrpcServer> grpc_;
   std::optional<HttpService> http_;
 };
