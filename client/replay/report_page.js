@@ -19,7 +19,8 @@ function skipped(lines, what) {
 }
 
 function comparison() {
-  const headings = ['Policy', '#Allowed', '#Refused', '#Share refused', '#Clients refused', '#Peak memory'];
+  const headings =
+      ['Policy', '#Allowed', '#Refused', '#Share refused', '#Clients refused', '#Peak memory'];
   return el('section.card', table(headings, policies.map((policy) => [
     el('b', policy.name),
     el('span.allowed', count(policy.allowed)),
@@ -31,9 +32,12 @@ function comparison() {
 }
 
 function timelineChart({start, step_seconds: step, allowed, refused}) {
-  const label = (time) => utc(time).slice(step < 60 ? 11 : step < 86400 ? 5 : 0, step < 60 ? 19 : step < 86400 ? 16 : 10);
+  // Dates alone for steps of days, and seconds only for steps of less than a minute.
+  const shown = step >= 86400 ? [0, 10] : step >= 60 ? [5, 16] : [11, 19];
+  const label = (time) => utc(time).slice(...shown);
   const {node, draw} = chart(label, `in each ${duration(step)}`);
-  const points = allowed.map((_, i) => ({time: seconds(start) + i * step, allowed: allowed[i], refused: refused[i]}));
+  const points = allowed.map((_, i) =>
+    ({time: seconds(start) + i * step, allowed: allowed[i], refused: refused[i]}));
   // A lone step is drawn across its whole length.
   if (points.length === 1) points.push({...points[0], time: points[0].time + step});
   draw(points, points[0].time, points.at(-1).time);
@@ -47,25 +51,30 @@ const advice = ({name, smallest_burst: burst}) => el('p',
 
 function policyCard(policy) {
   const limits = Object.entries(policy.limits).map(([name, limit]) => ({name, ...limit}));
-  const clients = policy.most_refused.map((row) => [named(row.client), count(row.allowed), count(row.refused)]);
+  const clients =
+      policy.most_refused.map((row) => [named(row.client), count(row.allowed), count(row.refused)]);
   return el('article.card',
       el('div.row', el('h2', policy.name),
           el('span.faint', `${share(policy.refused, policy.allowed + policy.refused)} refused`)),
       timelineChart(policy.timeline),
       limitTable(limits),
       ...limits.filter((limit) => limit.smallest_burst).map(advice),
-      ...policy.invalid > 0 ? [el('p.refused', `Not decided: ${count(policy.invalid)}. ${policy.first_error}`)] : [],
+      policy.invalid === 0 ? '' :
+          el('p.refused', `Not decided: ${count(policy.invalid)}. ${policy.first_error}`),
       clients.length === 0 ? el('p.faint', 'Nobody was refused.') :
           table(['Most refused clients', '#Allowed', '#Refused'], clients));
 }
 
 const [first, last] = [log.first_time, log.last_time].map(seconds);
 document.querySelector('main').append(
-    el('header.row', el('h1', 'Sluice replay'), el('span.faint', `${utc(first)} to ${utc(last)} UTC`)),
+    el('header.row', el('h1', 'Sluice replay'),
+        el('span.faint', `${utc(first)} to ${utc(last)} UTC`)),
     el('section.tiles',
         tile('Requests', count(log.requests), `from ${count(log.lines)} lines`),
         tile('Clients', count(log.clients), 'as the log names them'),
-        tile('Time covered', duration(last - first), `${count(log.requests / Math.max(1, last - first))} requests a second`)),
-    el('section.cards', ...skipped(log.unparsed, 'unreadable'), ...skipped(log.late, 'too late')),
+        tile('Time covered', duration(last - first),
+            `${count(log.requests / Math.max(1, last - first))} requests a second`)),
+    el('section.cards',
+        ...skipped(log.unparsed, 'unreadable'), ...skipped(log.late, 'too late')),
     comparison(),
     el('section.cards', ...policies.map(policyCard)));

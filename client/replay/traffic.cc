@@ -20,7 +20,7 @@ constexpr size_t kExamplesKept = 5;
 void Skip(SkippedLines& skipped, const LineReader& lines, absl::string_view reason) {
   ++skipped.count;
   if (skipped.first.size() == kExamplesKept) return;
-  skipped.first.push_back({lines.name(), lines.line_number(), std::string(reason)});
+  skipped.first.push_back({lines.name(), lines.line_number(), std::string{reason}});
 }
 
 }  // namespace

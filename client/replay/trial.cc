@@ -45,7 +45,7 @@ void Trial::Count(const Visit& visit, const Request& request) {
   const Decision& decision = request.decision;
   Timeline::Step& step = StepAt(report_.timeline, visit.time);
   if (!decision.error.ok()) {
-    if (report_.invalid++ == 0) report_.first_error = std::string(decision.error.message());
+    if (report_.invalid++ == 0) report_.first_error = std::string{decision.error.message()};
     return;
   }
   const uint32_t client = CountedAs(visit.client);

@@ -17,6 +17,8 @@ function svg(tag, attributes) {
   return node;
 }
 
+const path = (classes, d) => svg('path', {class: classes, d});
+
 const count = (n) => Number(n).toLocaleString('en', {maximumFractionDigits: n < 10 ? 1 : 0});
 const brief = (n) => n.toLocaleString('en', {notation: 'compact', maximumSignificantDigits: 3});
 const sum = (numbers) => numbers.reduce((total, n) => total + Number(n), 0);
@@ -37,11 +39,11 @@ function duration(seconds) {
 }
 
 // A name, with what is invisible in it made visible.
-const named = (text) =>
-  el('span.name', text.replace(/[\p{Cc}\p{Cf}]/gu, (c) => `\\u{${c.codePointAt(0).toString(16)}}`));
+const named = (text) => el('span.name',
+    text.replace(/[\p{Cc}\p{Cf}]/gu, (c) => `\\u{${c.codePointAt(0).toString(16)}}`));
 
-const tile = (label, value, note, colour = 'ink') =>
-  el('div.card.tile', el('span.faint', label), el(`strong.${colour}`, value), el('span.faint', note));
+const tile = (label, value, note, colour = 'ink') => el('div.card.tile',
+    el('span.faint', label), el(`strong.${colour}`, value), el('span.faint', note));
 
 // A heading that starts with # is for a column of numbers.
 function table(headings, rows) {
@@ -69,7 +71,7 @@ function chart(label, unit) {
   const values = el('div.values');
   const times = el('div.times');
   const plot = svg('svg', {viewBox: '0 0 100 100', preserveAspectRatio: 'none', role: 'img'});
-  const cursor = svg('path', {class: 'cursor'});
+  const cursor = path('cursor', '');
   let shown = {points: [], from: 0, to: 1};
   let pointer = null;  // From 0 to 100, while it is over the plot.
   const x = (point) => 100 * (point.time - shown.from) / (shown.to - shown.from || 1);
@@ -79,7 +81,8 @@ function chart(label, unit) {
     const point = pointer === null ? null :
         shown.points.reduce((best, p) => !best || distance(p) < distance(best) ? p : best, null);
     cursor.setAttribute('d', point ? `M${x(point)} 0V100` : '');
-    legend.replaceChildren(el('span', point ? label(point.time) : `Requests ${unit}`), ...kinds.map((kind) =>
+    const caption = point ? label(point.time) : `Requests ${unit}`;
+    legend.replaceChildren(el('span', caption), ...kinds.map((kind) =>
       el(`span.${kind}`, `● ${point ? count(point[kind]) : ''} ${kind}`)));
   }
   plot.onpointermove = (event) => {
@@ -94,13 +97,13 @@ function chart(label, unit) {
 
   function draw(points, from, to) {
     shown = {points, from, to};
-    const top = roundUp(Math.max(0, ...points.flatMap((point) => kinds.map((kind) => point[kind]))));
+    const top = roundUp(Math.max(0, ...points.flatMap((point) => [point.allowed, point.refused])));
     const paths = points.length === 0 ? [] : kinds.flatMap((kind) => {
       const line = points.map((point) => `${x(point)} ${100 - 100 * point[kind] / top}`).join('L');
       const area = `M${x(points[0])} 100L${line}V100Z`;
-      return [svg('path', {class: `area ${kind}`, d: area}), svg('path', {class: `line ${kind}`, d: `M${line}`})];
+      return [path(`area ${kind}`, area), path(`line ${kind}`, `M${line}`)];
     });
-    plot.replaceChildren(svg('path', {class: 'grid', d: 'M0 0H100M0 50H100M0 100H100'}), ...paths, cursor);
+    plot.replaceChildren(path('grid', 'M0 0H100M0 50H100M0 100H100'), ...paths, cursor);
     plot.setAttribute('aria-label', `Allowed and refused requests ${unit}`);
     values.replaceChildren(...[top, top / 2, 0].map((value) => el('span', brief(value))));
     times.replaceChildren(...[from, (from + to) / 2, to].map((time) => el('span', label(time))));

@@ -118,7 +118,7 @@ Families ProcessMetrics(const StoreStatus& store) {
   std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
   return {
       Gauge("sluice_build_info", "Always 1. The labels give the release and the kind of store.",
-            Sample(1, {{"version", SLUICE_VERSION}, {"store", std::string(store.kind)}})),
+            Sample(1, {{"version", SLUICE_VERSION}, {"store", std::string{store.kind}}})),
       Counter("process_cpu_seconds_total", "User and system CPU time.",
               {Sample(static_cast<double>(std::clock()) / CLOCKS_PER_SEC)}),
       Gauge("process_resident_memory_bytes", "Resident memory.",

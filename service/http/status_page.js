@@ -13,10 +13,11 @@ const mostRefused = el('section.card');
 document.querySelector('main').append(heading, notices, tiles, filter, cards, mostRefused);
 
 let latest = data;
-let silence = '';         // Why the server did not answer, if it did not.
+let silence = '';        // Why the server did not answer, if it did not.
 let tracks = new Map();  // By policy: its last counts, its rates, and its card once it is shown.
 
 const uptime = () => parseFloat(latest.uptime);
+const ago = (time) => uptime() - time < 1 ? 'now' : `${duration(Math.round(uptime() - time))} ago`;
 const rate = (name, kind) => tracks.get(name).points.at(-1)?.[kind] ?? 0;
 
 function record(status) {
@@ -37,7 +38,8 @@ function record(status) {
 
 function drawHealth() {
   const {store} = latest;
-  const fault = silence ? 'not answering' : !store.ready ? 'store not ready' : store.problem && 'store degraded';
+  const fault = silence ? 'not answering' :
+      !store.ready ? 'store not ready' : store.problem && 'store degraded';
   heading.replaceChildren(
       el('h1', 'Sluice'),
       el('span.faint', `version ${latest.version} · up ${duration(uptime())}`),
@@ -45,27 +47,33 @@ function drawHealth() {
   notices.replaceChildren(...[
     silence && `The server is not answering (${silence}). These are its last figures.`,
     store.problem,
-    store.overflows > 0 && `Memory has been at its cap: ${count(store.overflows)} charges went to shared counters.`,
-    latest.failedReloads > 0 && `Reloads rejected: ${count(latest.failedReloads)}. The log says why.`,
+    store.overflows > 0 &&
+        `Memory has been at its cap: ${count(store.overflows)} charges went to shared counters.`,
+    latest.failedReloads > 0 &&
+        `Reloads rejected: ${count(latest.failedReloads)}. The log says why.`,
   ].filter(Boolean).map((text) => el('p.card.notice', text)));
 }
 
 function drawTiles() {
   const {policies, store} = latest;
-  const flow = (label, kind) => tile(label, `${count(sum(policies.map(({name}) => rate(name, kind))))}/s`,
+  const flow = (label, kind) => tile(label,
+      `${count(sum(policies.map(({name}) => rate(name, kind))))}/s`,
       `${count(sum(policies.map((policy) => policy[kind])))} since the start`, kind);
-  const state = store.kind === 'redis' ? [tile('Store errors', count(store.errors), 'since the start')] : [
-    tile('Counters', count(store.clients), 'one for each client and limit'),
-    tile('Memory', bytes(store.memoryBytes), `of ${bytes(store.maxMemoryBytes)}` +
-        (store.diskBytes > 0 ? ` · ${bytes(store.diskBytes)} on disk` : '')),
-  ];
-  tiles.replaceChildren(flow('Allowed', 'allowed'), flow('Refused', 'refused'), ...state);
+  tiles.replaceChildren(flow('Allowed', 'allowed'), flow('Refused', 'refused'));
+  if (store.kind === 'redis') {
+    tiles.append(tile('Store errors', count(store.errors), 'since the start'));
+    return;
+  }
+  const disk = store.diskBytes > 0 ? ` · ${bytes(store.diskBytes)} on disk` : '';
+  tiles.append(
+      tile('Counters', count(store.clients), 'one for each client and limit'),
+      tile('Memory', bytes(store.memoryBytes), `of ${bytes(store.maxMemoryBytes)}${disk}`));
 }
 
 function policyCard(policy) {
   const track = tracks.get(policy.name);
   if (!track.card) {
-    track.chart = chart((time) => uptime() - time < 1 ? 'now' : `${duration(Math.round(uptime() - time))} ago`, 'a second');
+    track.chart = chart(ago, 'a second');
     track.card = el('article.card', el('div'), track.chart.node, el('div'));
   }
   // The chart widens as its history grows.
@@ -74,7 +82,8 @@ function policyCard(policy) {
   track.card.firstChild.replaceWith(el('div.row',
       el('h2', policy.name),
       el('span.faint', policy.overrides > 0 ? `overrides: ${count(policy.overrides)}` : ''),
-      ...['allowed', 'refused'].map((kind) => el(`b.${kind}`, `${count(rate(policy.name, kind))}/s`))));
+      ...['allowed', 'refused'].map((kind) =>
+        el(`b.${kind}`, `${count(rate(policy.name, kind))}/s`))));
   track.card.lastChild.replaceWith(limitTable(policy.limits));
   return track.card;
 }
@@ -82,8 +91,10 @@ function policyCard(policy) {
 function drawPolicies() {
   const total = (policy) => sum([policy.allowed, policy.refused]);
   filter.hidden = latest.policies.length <= MOST_CARDS && !filter.value;
-  filter.placeholder = `The ${MOST_CARDS} busiest of ${count(latest.policies.length)} policies. Type to find others.`;
-  const wanted = latest.policies.filter(({name}) => name.toLowerCase().includes(filter.value.toLowerCase()));
+  filter.placeholder =
+      `The ${MOST_CARDS} busiest of ${count(latest.policies.length)} policies. Type to find others.`;
+  const sought = filter.value.toLowerCase();
+  const wanted = latest.policies.filter(({name}) => name.toLowerCase().includes(sought));
   if (wanted.length > MOST_CARDS) wanted.sort((a, b) => total(b) - total(a));
   cards.replaceChildren(...wanted.slice(0, MOST_CARDS).map(policyCard));
 }
@@ -94,9 +105,11 @@ function draw() {
   drawPolicies();
   // Redrawing would drop a name that the reader is selecting.
   if (!getSelection().isCollapsed && mostRefused.contains(getSelection().anchorNode)) return;
-  const rows = latest.mostRefused.map((row) => [named(row.client), row.policy, count(row.refusals)]);
+  const rows =
+      latest.mostRefused.map((row) => [named(row.client), row.policy, count(row.refusals)]);
   mostRefused.replaceChildren(el('h2', 'Most refused clients'), rows.length === 0 ?
-      el('p.faint', 'Nobody has been refused.') : table(['Client', 'Policy', '#Refusals, at least'], rows));
+      el('p.faint', 'Nobody has been refused.') :
+      table(['Client', 'Policy', '#Refusals, at least'], rows));
 }
 
 async function poll() {

@@ -1,7 +1,7 @@
 """Writes a made-up access log on standard output. The same arguments give the same bytes.
 
-A few clients are busy and most are not, traffic swells and ebbs each hour, and one line in twenty is
-logged up to a minute late.
+A few clients are busy and most are not, traffic swells and ebbs each hour, and one line in twenty
+is logged up to a minute late.
 """
 
 import argparse

@@ -17,7 +17,7 @@ constexpr Micros kMoment = 1'791'665'736 * kSecond;
 
 // "CLIENT +MICROS COST", with the time counted from kMoment, or the error.
 std::string Described(const absl::StatusOr<Entry>& entry) {
-  if (!entry.ok()) return std::string(entry.status().message());
+  if (!entry.ok()) return std::string{entry.status().message()};
   return absl::StrCat(entry->client, " +", entry->time - kMoment, " ", entry->cost);
 }
 

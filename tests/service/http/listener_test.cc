@@ -25,7 +25,7 @@ class Listener : public ::testing::Test {
         {"", "/echo", Audience::kAnyone,
          [](HttpExchange& exchange) {
            exchange.AddHeader("Echo", exchange.request().Header("Say").value_or("nothing"));
-           exchange.Send(200, kTextType, std::string(exchange.request().body));
+           exchange.Send(200, kTextType, std::string{exchange.request().body});
          }},
         {"", "/held", Audience::kAnyone,
          [this](HttpExchange& exchange) { held_.set_value(&exchange); }},
