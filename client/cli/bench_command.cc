@@ -146,7 +146,7 @@ Command DeclareBench(CLI::App& command) {
       .add_option("--mode", flags->mode,
                   "An RPC, or the C++ library's asynchronous or blocking calls (default: client)")
       ->check(CLI::IsMember(kModes))
-      ->type_name("");
+      ->type_name("MODE");
   AddParsedFlag(command, "--batch", "N", flags->batch, CountUpTo(kMaxBatch),
                 "Requests in each message of a batch or stream (default: 256)");
   AddParsedFlag(command, "--in-flight", "N", flags->in_flight, CountUpTo(kMaxCallsInFlight),
@@ -159,7 +159,7 @@ Command DeclareBench(CLI::App& command) {
       .add_option("--distribution", flags->distribution,
                   "How requests spread over the clients (default: uniform)")
       ->check(CLI::IsMember({"uniform", "zipf"}))
-      ->type_name("");
+      ->type_name("KIND");
   AddParsedFlag(command, "--rate", "N", plan.rate, CountUpTo(kMaxAmount),
                 "Requests a second, with latency counted from when each was due");
   AddParsedFlag(command, "--duration", "DURATION", plan.duration, ParseSpan,

@@ -44,8 +44,8 @@ absl::StatusOr<Client::Charge> ParseCharge(absl::string_view text) {
   }
   const absl::string_view head = text.substr(0, equals);
   const size_t colon = head.rfind(':');
-  Client::Charge charge = {.client = std::string(text.substr(equals + 1)),
-                           .policy = std::string(head.substr(0, colon))};
+  Client::Charge charge = {.client = std::string{text.substr(equals + 1)},
+                           .policy = std::string{head.substr(0, colon)}};
   if (colon != absl::string_view::npos) {
     SLUICE_ASSIGN_OR_RETURN(charge.cost, ParseInteger(head.substr(colon + 1)));
   }
@@ -73,10 +73,7 @@ void AddRequestFlags(CLI::App& command, Client::Request& request) {
                 "How much the request spends (default: 1)");
   const auto store_charges = [&request](const std::vector<std::string>& texts) {
     for (const std::string& text : texts) {
-      absl::StatusOr<Client::Charge> charge = ParseCharge(text);
-      if (!charge.ok())
-        throw CLI::ValidationError("--also", std::string(charge.status().message()));
-      request.also.push_back(*std::move(charge));
+      request.also.push_back(FlagValue("--also", ParseCharge(text)));
     }
   };
   command

@@ -13,17 +13,19 @@
 
 namespace sluice::cli {
 
+// Reports an error as CLI11 expects, by throwing.
+template <typename Value>
+Value FlagValue(const std::string& flag, absl::StatusOr<Value> parsed) {
+  if (!parsed.ok()) throw CLI::ValidationError(flag, std::string{parsed.status().message()});
+  return *std::move(parsed);
+}
+
 // Declares a flag whose text `parse` turns into an absl::StatusOr of what `target` holds.
 template <typename Target, typename Parse>
 CLI::Option* AddParsedFlag(CLI::App& command, const std::string& name, const std::string& type,
                            Target& target, Parse parse, const std::string& help) {
   const auto store = [name, &target, parse](const std::string& text) {
-    auto value = parse(text);
-    if (!value.ok()) {
-      throw CLI::ValidationError(name.substr(0, name.find(',')),
-                                 std::string(value.status().message()));
-    }
-    target = *std::move(value);
+    target = FlagValue(name.substr(0, name.find(',')), parse(text));
   };
   return command.add_option_function<std::string>(name, store, help)->type_name(type);
 }

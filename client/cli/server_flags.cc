@@ -26,7 +26,7 @@ absl::StatusOr<std::string> FirstToken(const std::string& path) {
 }
 
 std::string TokenInEnvironment(const char* name) {
-  return std::string(absl::StripAsciiWhitespace(absl::NullSafeStringView(std::getenv(name))));
+  return std::string{absl::StripAsciiWhitespace(absl::NullSafeStringView(std::getenv(name)))};
 }
 
 absl::StatusOr<std::string> ReadPem(const std::string& path) {

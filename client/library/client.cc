@@ -76,11 +76,14 @@ absl::StatusOr<Client::Decision> Client::WaitUntilAllowed(Request request, Durat
   while (true) {
     SLUICE_ASSIGN_OR_RETURN(Decision decision, Allow(request));
     const auto waited = std::chrono::floor<Duration>(std::chrono::steady_clock::now() - start);
-    if (decision.allowed || decision.exceeds_capacity || waited + decision.retry_after > patience) {
+    // A refusal that names no wait must not become a flood of calls.
+    const Duration wait =
+        decision.retry_after.count() > 0 ? decision.retry_after : std::chrono::milliseconds(100);
+    if (decision.allowed || decision.exceeds_capacity || waited + wait > patience) {
       return decision;
     }
-    std::this_thread::sleep_for(decision.retry_after);
-    if (request.time) *request.time += decision.retry_after;
+    std::this_thread::sleep_for(wait);
+    if (request.time) *request.time += wait;
   }
 }
 

@@ -87,7 +87,8 @@ absl::Status CheckCharge(const std::string& client, const std::string& policy, i
 }
 
 absl::Status CheckTime(const std::optional<Client::Time>& time) {
-  if (time && (*time < Client::Time() || *time > Client::Time(Client::Duration(kLatestTime)))) {
+  constexpr Client::Time kEarliest;
+  if (time && (*time < kEarliest || *time > kEarliest + Client::Duration(kLatestTime))) {
     return absl::InvalidArgumentError("time: must be from 1970 to 2150");
   }
   return absl::OkStatus();

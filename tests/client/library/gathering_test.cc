@@ -44,6 +44,7 @@ TEST_F(Gathering, CallsMadeWhileAMessageIsUnderWayShareTheNextOnesInOrder) {
   HoldFirstCall();
   ScriptedServer::Names names = {"first"};
   std::vector<std::future<Outcome>> calls;
+  calls.reserve(250);
   for (int i = 0; i < 250; ++i) {
     calls.push_back(StartAllow(client_, {.client = names.emplace_back(std::to_string(i))}));
   }
