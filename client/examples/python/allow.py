@@ -6,9 +6,9 @@ Usage: allow.py HOST:PORT CLIENT
 import sys
 import time
 
-import grpc
+import grpc  # type: ignore
 
-from sluice.v1 import rate_limiter_pb2, rate_limiter_pb2_grpc
+from sluice.v1 import rate_limiter_pb2, rate_limiter_pb2_grpc  # type: ignore
 
 
 def wait_until_allowed(limiter: rate_limiter_pb2_grpc.RateLimiterStub, client: str) -> None:
