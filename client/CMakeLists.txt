@@ -7,6 +7,10 @@ target_link_libraries(sluice_client
   PUBLIC absl::status absl::statusor sluice_proto
   PRIVATE OpenSSL::Crypto sluice_text Threads::Threads)
 
+if(NOT SLUICE_BUILD_PROGRAMS)
+  return()
+endif()
+
 add_library(sluice_load STATIC)
 sluice_sources(sluice_load bench)
 target_link_libraries(sluice_load PUBLIC absl::random_random sluice_client)

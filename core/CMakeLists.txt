@@ -5,6 +5,10 @@ target_link_libraries(sluice_text
   PUBLIC absl::status absl::statusor absl::str_format absl::strings
   PRIVATE PkgConfig::utf8proc)
 
+if(NOT SLUICE_BUILD_CORE)
+  return()
+endif()
+
 add_library(sluice_core STATIC)
 add_library(Sluice::core ALIAS sluice_core)
 sluice_sources(sluice_core
@@ -34,4 +38,6 @@ target_link_libraries(sluice_core
     spdlog::spdlog
 )
 
-add_subdirectory(store/redis)
+if(SLUICE_BUILD_PROGRAMS)
+  add_subdirectory(store/redis)
+endif()
