@@ -11,4 +11,8 @@ add_executable(null_server EXCLUDE_FROM_ALL null/main.cc)
 sluice_sources(null_server)
 target_link_libraries(null_server PRIVATE sluice_allocator sluice_proto)
 
-add_custom_target(benchmarks DEPENDS core_benchmark null_server sluice sluiced)
+add_executable(envoy_load EXCLUDE_FROM_ALL envoy/main.cc)
+sluice_sources(envoy_load)
+target_link_libraries(envoy_load PRIVATE sluice_allocator sluice_envoy_proto sluice_proto)
+
+add_custom_target(benchmarks DEPENDS core_benchmark envoy_load null_server sluice sluiced)
