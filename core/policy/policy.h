@@ -74,6 +74,9 @@ class Policy {
   }
   const Override* FindOverride(const Network& address) const;
 
+  // Every entry of every override, by name, or by Network::bytes() under `ip_prefix`.
+  const absl::flat_hash_map<std::string, Override>& overrides() const { return overrides_; }
+
   // The client that an address counts as, under `ip_prefix`.
   Network ClientOf(const Network& address) const {
     return address.Prefix(address.is_v4() ? Network::kV4Offset + ip_prefix_->v4 : ip_prefix_->v6);
@@ -91,7 +94,6 @@ class Policy {
   std::shared_ptr<Counts> counts_;
 
   size_t override_count_ = 0;
-  // By name, or by Network::bytes() under `ip_prefix`.
   absl::flat_hash_map<std::string, Override> overrides_;
   // A row for each override, in their order, that Override::algorithms points at.
   std::vector<const Algorithm*> override_rows_;

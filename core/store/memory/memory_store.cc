@@ -144,6 +144,27 @@ void MemoryStore::Adopt(const std::shared_ptr<const PolicySet>& policies, Switch
                         recorder_->Define(ledger_->definitions(), ledger_->latest());
                       });
                     });
+  for (const auto& policy : policies->policies()) {
+    for (size_t i = 0; i < policy->limits().size(); ++i) ForgetOverridden(policy->limits()[i], i);
+  }
+}
+
+// What a client used before it moved into an override must not be waiting for it if it moves out.
+void MemoryStore::ForgetOverridden(const Limit& limit, size_t place) {
+  Counters& counters = *bindings_[limit.index].plain;
+  if (limit.scope == Scope::kService || counters.empty()) return;
+  for (const auto& [client, override] : limit.policy->overrides()) {
+    if (override.algorithms[place] == limit.algorithm.get()) continue;
+    Check check;
+    check.key = ClientKey(Fingerprint(key_, client), kNoOverride);
+    const std::lock_guard lock(ledger_->locks()[ShardOf(check.key)]);
+    Counter counter;
+    counters.Load(check, counter);
+    if (!counter.stored()) continue;
+    counter.state().Clear();
+    counters.SaveStored(check, counter, recorder_);
+    if (recorder_ != nullptr) recorder_->Commit(ledger_->latest());
+  }
 }
 
 StoreStatus MemoryStore::status() const {

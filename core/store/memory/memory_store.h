@@ -67,6 +67,7 @@ class MemoryStore final : public Store {
   // Returns whether it changed anything. `counters` and `states` have room for every check.
   bool DecideLocked(Request& request, absl::Span<Check> checks, Micros now, Counter* counters,
                     State** states);
+  void ForgetOverridden(const Limit& limit, size_t place);
   void SweepInProportion(size_t requests);
   PeriodicTask::Pause SweepInBackground();
 

@@ -1,0 +1,127 @@
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+#include <random>
+#include <thread>
+
+#include "tests/integration/grpc/stubs.h"
+
+namespace sluice::testing {
+namespace {
+
+constexpr int64_t kBurst = 1'000'000;
+constexpr int64_t kServiceLimit = 1'000'000'000;
+
+// Makes one request each for the `count` clients from number `first` on.
+void Introduce(const Stubs& stubs, int first, int count) {
+  v1::BatchAllowRequest batch;
+  for (int i = 0; i < 4000; ++i) batch.add_requests();
+  for (int next = first; next < first + count;) {
+    for (v1::AllowRequest& request : *batch.mutable_requests())
+      request.set_client(std::to_string(next++));
+    v1::BatchAllowResponse reply;
+    ASSERT_TRUE(stubs.limiter->BatchAllow(stubs.Context().get(), batch, &reply).ok());
+  }
+}
+
+// Charges ana and bo together until the server is gone, and returns how many times it was answered.
+int64_t LoadUntilKilled(const Stubs& stubs, const v1::StreamAllowRequest& message) {
+  const auto context = stubs.Context();
+  const auto stream = stubs.limiter->StreamAllow(context.get());
+  int64_t answered = 0;
+  for (v1::StreamAllowResponse reply; stream->Write(message) && stream->Read(&reply);) {
+    for (const v1::AllowResponse& response : reply.responses())
+      answered += response.allowed() ? 1 : 0;
+  }
+  return answered;
+}
+
+TEST(SlowSurvival, TwoHundredKillsLoseNoAnsweredDecision) {
+  const TempDir state;
+  const std::vector<std::string> flags = {"--burst",        std::to_string(kBurst),
+                                          "--refill-every", "50m",
+                                          "--store",        state.path(),
+                                          "--global-limit", std::to_string(kServiceLimit),
+                                          "--window",       "1d"};
+  // Enough for a snapshot to take a while.
+  constexpr int kBystanders = 200'000;
+  Introduce(Stubs(ServerProcess(flags).address()), 0, kBystanders);
+  constexpr int kPerMessage = 20;
+  v1::StreamAllowRequest message;
+  for (int i = 0; i < kPerMessage; ++i) {
+    *message.add_requests() = Parse<v1::AllowRequest>("client: 'ana' also { client: 'bo' }");
+  }
+  // Each start adds two segments, and a snapshot begins at once when there are over eight.
+  const auto snapshot_due = [&] {
+    return std::distance(std::filesystem::directory_iterator(state.path()), {}) > 10;
+  };
+
+  std::mt19937 random(1);
+  int64_t answered = 0;  // For ana, since her last reset.
+  int64_t service_used = kBystanders;
+  int kills_in_snapshots = 0;
+  for (int kill = 0; kill <= 200; ++kill) {
+    ServerProcess server(flags);
+    const Stubs stubs(server.address());
+    const auto seen = stubs.RetryAfter("client: 'ana' also { client: 'bo' } detail: true");
+    ASSERT_EQ(seen->limits_size(), 3) << seen.status.error_message();
+    const int64_t used = kBurst - seen->limits(0).remaining();
+    ASSERT_GE(used, answered) << "after kill " << kill;
+    ASSERT_LE(used, answered + kPerMessage) << "only one message was ever unanswered";
+    ASSERT_EQ(kBurst - seen->limits(2).remaining(), kill == 0 ? 0 : used + 7);
+    service_used += 2 * used;
+    ASSERT_EQ(kServiceLimit - seen->limits(1).remaining(), service_used);
+    ASSERT_EQ(stubs.Status()->store().clients() - (used > 0 ? 1 : 0) - (kill > 0 ? 1 : 0),
+              kBystanders);
+
+    ASSERT_TRUE(stubs.Reset("client: 'ana'").status.ok() &&
+                stubs.Reset("client: 'bo'").status.ok());
+    ASSERT_TRUE(stubs.Adjust("client: 'bo' amount: 7").status.ok());
+    service_used += 7;
+    std::thread killer([&, delay = std::chrono::microseconds(random() % 40'000)] {
+      std::this_thread::sleep_for(delay);
+      server.process().Signal(SIGKILL);
+    });
+    answered = LoadUntilKilled(stubs, message);
+    killer.join();
+    server.process().Wait();
+    kills_in_snapshots += snapshot_due() ? 1 : 0;
+  }
+  RecordProperty("kills_in_snapshots", kills_in_snapshots);
+  EXPECT_GT(kills_in_snapshots, 0);
+}
+
+int64_t PeakResidentBytes(pid_t pid) {
+  std::ifstream status("/proc/" + std::to_string(pid) + "/status");
+  for (std::string word; status >> word && word != "VmHWM:";) {
+  }
+  int64_t kib = 0;
+  status >> kib;
+  return kib << 10;
+}
+
+TEST(SlowSurvival, AHundredTimesMoreClientsThanFitStayWithinTheCap) {
+  const TempDir folder;
+  for (const char* limit : {"token_bucket", "sliding_window"}) {
+    const std::string config = folder.Write(
+        "policies.yaml", "policies: {default: {limits: {a: {limit: 1, window: 1h, algorithm: " +
+                             std::string(limit) + "}}}}");
+    ServerProcess server({"--config", config, "--max-memory", "2MiB", "--threads", "1"});
+    const Stubs stubs(server.address());
+    ASSERT_TRUE(stubs.Allow("client: 'ana'")->allowed());
+    Introduce(stubs, 0, 200'000);
+    const int64_t fit = stubs.Status()->store().clients();
+    ASSERT_LT(fit, 100'000);
+    Introduce(stubs, 200'000, static_cast<int>(100 * fit));
+
+    EXPECT_FALSE(stubs.Allow("client: 'ana'")->allowed());
+    EXPECT_LE(stubs.Status()->store().memory_bytes(), 2 << 20);
+    // The overhead that docs/operations.md gives.
+    EXPECT_LT(PeakResidentBytes(server.process().pid()), (2 + 128) << 20);
+    EXPECT_TRUE(Eventually(
+        [&] { return server.process().err().find("--max-memory") != std::string::npos; }));
+  }
+}
+
+}  // namespace
+}  // namespace sluice::testing
