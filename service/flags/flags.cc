@@ -65,10 +65,12 @@ Reader Duration(Micros& target, Micros least, Micros most = kCentury) {
 Reader Size(int64_t& target, int64_t least) {
   return [&target, least](const std::string& text) {
     std::string bytes = text;
-    if (CLI::AsSizeValue(/*kb_is_1000=*/true)(bytes).empty() && absl::SimpleAtoi(bytes, &target) &&
-        target >= least) {
-      return absl::OkStatus();
+    try {
+      CLI::AsSizeValue(/*kb_is_1000=*/true)(bytes);
+    } catch (const CLI::ValidationError&) {
+      bytes.clear();
     }
+    if (absl::SimpleAtoi(bytes, &target) && target >= least) return absl::OkStatus();
     return absl::InvalidArgumentError(absl::StrCat(Quoted(text), " is not a size of at least ",
                                                    FormatBytes(least),
                                                    ": write it like 512MiB or 2GiB"));

@@ -84,8 +84,11 @@ absl::Status ReadSegment(absl::string_view file, uint64_t number,
   while (true) {
     const auto header = reader.Get<uint64_t>();
     const Frame frame(reader.Take(header & UINT32_MAX));
-    if (frame.payload.empty() || frame.header != header || !apply(frame.payload)) break;
-    reader.Take(frame.size() - sizeof header - frame.payload.size());
+    const absl::string_view padding =
+        reader.Take(frame.size() - sizeof header - frame.payload.size());
+    const bool intact = !frame.payload.empty() && frame.header == header &&
+                        padding.find_first_not_of('\0') == absl::string_view::npos;
+    if (!intact || !apply(frame.payload)) break;
     offset += frame.size();
   }
   if (offset >= synced) return absl::OkStatus();

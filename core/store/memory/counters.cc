@@ -105,17 +105,19 @@ void Counters::StartFromOverflow(const Check& check, Counter& counter) {
 }
 
 void Counters::SaveNew(const Check& check, Counter& counter, Micros now, Recorder* recorder) {
-  if (counter.state().empty()) return;
   const Shelf* shelf = shelves_[ShardOf(check.key)].get();
   const int64_t bytes =
       static_cast<int64_t>(counter.state().heap_bytes()) +
       (shelf != nullptr ? shelf->tables[0].BytesToInsert() : static_cast<int64_t>(sizeof(Shelf)));
-  if (definition_.scope == Scope::kService || budget_.AdmitsNewcomer(bytes)) {
+  const bool has_room = definition_.scope == Scope::kService || budget_.AdmitsNewcomer(bytes);
+  if (has_room || check.spent == 0) {
+    // A refund to a shared counter would be a gift to the others. An empty state is still
+    // recorded, since the request moved time on.
+    if (!has_room) counter.Reset();
     return Save(Part::kOwn, check.key, check.tag, counter, /*whole=*/true, recorder);
   }
-  // A refund to a shared counter would be a gift to the others. The charge is made again on the
-  // counter as it stands, which another charge of the same request may have changed.
-  if (check.spent == 0) return;
+  // The charge is made again on the shared counter as it stands, which another charge of the same
+  // request may have changed.
   budget_.overflows.fetch_add(1, std::memory_order_relaxed);
   const CounterKey key = SharedKey(check);
   Find(Part::kOverflow, key, counter);

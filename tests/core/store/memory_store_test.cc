@@ -68,7 +68,7 @@ TEST(MemoryStore, AFullTableEvictsNoLiveLimitAndShutsNotEveryoneOut) {
   const StoreStatus status = StatusOf(driver);
   EXPECT_LE(status.memory_bytes, kSmallCap);
   EXPECT_GT(status.overflows, 2000);
-  EXPECT_EQ(passed, status.clients + status.overflows);
+  EXPECT_EQ(1 + passed, status.clients + status.overflows);
 }
 
 TEST(MemoryStore, GrowingLogsStayWithinTheCapAndAdmitNoExtra) {

@@ -1,0 +1,9 @@
+#include <cstddef>
+#include <cstdint>
+
+#include "tests/fuzz/targets/targets.h"
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  sluice::testing::SLUICE_FUZZ_TARGET({reinterpret_cast<const char*>(data), size});
+  return 0;
+}
