@@ -45,7 +45,8 @@ struct AllowStream::Rpc {
   Instant silent_since;
   bool greeted = false;
   bool writing = false;
-  bool reading = true;
+  bool reading = false;
+  bool read_all = false;
   bool closing = false;  // Nothing more may be written.
   bool abandoned = false;
 };
@@ -55,7 +56,10 @@ AllowStream::AllowStream(Connection& connection, CallQueue& calls)
 
 AllowStream::~AllowStream() {
   if (rpc_ != nullptr) rpc_->context.TryCancel();
-  while (rpc_ != nullptr || interrupted_) Poll(kLongestSilence);
+  while (rpc_ != nullptr || interrupted_) {
+    Listen();
+    Poll(kLongestSilence);
+  }
 }
 
 bool AllowStream::quiet() const {
@@ -71,6 +75,7 @@ void AllowStream::Step() {
   }
   AbandonIfSilent(now);
   Send(now);
+  Listen();
   Instant until = std::min(calls_.earliest_deadline(), now + std::chrono::seconds(1));
   if (rpc_ == nullptr) until = std::min(until, next_open_);
   Poll(until - now);
@@ -78,6 +83,16 @@ void AllowStream::Step() {
 
 void AllowStream::CatchUp() {
   while (Poll({})) continue;
+  if (rpc_ == nullptr || rpc_->link.channel->GetState(false) == GRPC_CHANNEL_READY) return;
+  do {
+    Listen();
+  } while (Poll({}));
+}
+
+void AllowStream::Listen() {
+  if (rpc_ == nullptr || rpc_->reading || rpc_->read_all) return;
+  rpc_->reading = true;
+  rpc_->stream->Read(&rpc_->reply, &tags.read);
 }
 
 void AllowStream::Interrupt() {
@@ -110,7 +125,6 @@ void AllowStream::Open(Instant now) {
                      ->AsyncStreamAllow(&rpc_->context, &events_, nullptr);
   message_.Clear();
   Write(now);
-  rpc_->stream->Read(&rpc_->reply, &tags.read);
 }
 
 void AllowStream::Write(Instant now) {
@@ -139,13 +153,14 @@ bool AllowStream::Poll(std::chrono::nanoseconds patience) {
     if (!ok) rpc_->closing = true;
     if (tag == &tags.written) rpc_->writing = false;
     if (tag == &tags.read) OnRead(ok);
-    if (!rpc_->reading && !rpc_->writing) rpc_->stream->Finish(&rpc_->status, &tags.finished);
+    if (rpc_->read_all && !rpc_->writing) rpc_->stream->Finish(&rpc_->status, &tags.finished);
   }
   return true;
 }
 
 void AllowStream::OnRead(bool ok) {
-  rpc_->reading = ok;
+  rpc_->reading = false;
+  rpc_->read_all = !ok;
   if (!ok) return;
   rpc_->silent_since = std::chrono::steady_clock::now();
   if (calls_.unanswered_messages() > 0) calls_.Answer(rpc_->reply);
@@ -154,7 +169,6 @@ void AllowStream::OnRead(bool ok) {
     rpc_->link.NoteAnswer();
     successor_due_ = {};
   }
-  rpc_->stream->Read(&rpc_->reply, &tags.read);
 }
 
 void AllowStream::OnFinished() {

@@ -27,6 +27,9 @@ class AllowStream {
   void Step();
   // Handles what has happened since the last step, such as the server leaving, without waiting.
   void CatchUp();
+  // Asks for the next reply, or the RPC's end. That sends a flow-control packet, so Step puts it
+  // off until after its next write, where no caller waits for it.
+  void Listen();
   // Makes the current or the next Step return. One other thread at a time may call it.
   void Interrupt();
 

@@ -140,6 +140,7 @@ void Dispatcher::Run() {
 void Dispatcher::Drive(std::unique_lock<std::mutex>& lock) {
   driven_ = true;
   lock.unlock();
+  if (pending_ == 0) stream_.Listen();
   stream_.CatchUp();
   for (lock.lock(); HasWork(); lock.lock()) {
     TakeInbox(lock);
