@@ -32,7 +32,7 @@ void EncodeTime(const std::optional<Client::Time>& time, Message& message) {
   const auto seconds = std::chrono::floor<std::chrono::seconds>(*time);
   message.mutable_time()->set_seconds(seconds.time_since_epoch().count());
   message.mutable_time()->set_nanos(
-      static_cast<int32_t>(std::chrono::nanoseconds(*time - seconds).count()));
+      static_cast<int32_t>((*time - seconds) / std::chrono::nanoseconds(1)));
 }
 
 // Fields at their defaults are left unset, which spares the server their parsing.

@@ -2,10 +2,12 @@
 #include <map>
 #include <string>
 
+#include "client/bench/bench.h"
 #include "client/bench/client_names.h"
 #include "client/bench/histogram.h"
 #include "client/bench/run.h"
 #include "gtest/gtest.h"
+#include "tests/client/library/scripted_server.h"
 
 namespace sluice::bench {
 namespace {
@@ -67,6 +69,20 @@ TEST(BenchRun, AtAFixedRateALateCallKeepsItsTurn) {
   EXPECT_EQ(run.NextDue(late), start + milliseconds(100));
   EXPECT_EQ(run.NextDue(late), start + milliseconds(200));
   EXPECT_EQ(run.NextDue(late), std::nullopt);
+}
+
+TEST(BenchRun, TimesAServerThatSendsEmptyReplies) {
+  const testing::ScriptedServer server([](const auto&, auto&, v1::StreamAllowResponse& reply) {
+    reply.Clear();
+    return grpc::Status::OK;
+  });
+  const Plan plan = {.server = {.server = server.address(), .timeout = std::chrono::seconds(60)},
+                     .mode = Mode::kStream,
+                     .batch = 5,
+                     .duration = milliseconds(200)};
+  const Counts counts = Bench(plan, [](const Results&) {}).value().counts;
+  EXPECT_GT(counts.decisions(), 0);
+  EXPECT_EQ(counts.decisions(), server.names().size());
 }
 
 }  // namespace

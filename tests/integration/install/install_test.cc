@@ -104,7 +104,8 @@ TEST_F(SlowInstall, TheGuardedServiceBuildsOnTheInstalledClient) {
 }
 
 TEST_F(SlowInstall, TheDebianPackageHasASoundUnitAndServesItsSamplePolicies) {
-  OutputOf({"cpack", "--config", SLUICE_BUILD_DIR "/CPackConfig.cmake", "-B", build_});
+  const std::string config = SLUICE_BUILD_DIR "/CPackConfig.cmake";
+  OutputOf({"cpack", "--config", config, "-B", build_});
   OutputOf({"sh", "-c", R"(dpkg-deb --extract "$0"/sluice_*.deb "$1")", build_, prefix_});
   const std::string unit = prefix_ + "/lib/systemd/system/sluice.service";
   OutputOf({"sed", "-i", "s|^ExecStart=|&" + prefix_ + "|", unit});
