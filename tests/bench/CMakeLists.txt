@@ -1,4 +1,4 @@
-# These are built only by `./run bench` and linted by `./run check`.
+# These are built only by `./run bench` and `./run check`.
 find_package(benchmark CONFIG QUIET)
 if(benchmark_FOUND)
   add_executable(core_benchmark EXCLUDE_FROM_ALL)

@@ -48,7 +48,7 @@ http://$1 {
 }
 $0)";
 
-class Proxy : public ::testing::TestWithParam<std::string> {
+class SlowProxy : public ::testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
     sluiced_.emplace(std::vector<std::string>{"--http-listen", "127.0.0.1:0", "--burst", "2",
@@ -106,7 +106,7 @@ class Proxy : public ::testing::TestWithParam<std::string> {
   std::unique_ptr<Process> proxy_;
 };
 
-TEST_P(Proxy, LetsAUserThroughAndThenSaysHowLongToWait) {
+TEST_P(SlowProxy, LetsAUserThroughAndThenSaysHowLongToWait) {
   HttpReply reply = Visit("/a?refuse_status=0", {"-H", "Authorization: Bearer the-user's"});
   EXPECT_EQ(reply.status, 200);
   EXPECT_EQ(reply.body, "application GET /a?refuse_status=0");
@@ -124,7 +124,7 @@ TEST_P(Proxy, LetsAUserThroughAndThenSaysHowLongToWait) {
   EXPECT_EQ(Visit("/d", {"--interface", "127.0.0.2"}).status, 200);
 }
 
-TEST_P(Proxy, AForgedAddressOrTokenGainsNothing) {
+TEST_P(SlowProxy, AForgedAddressOrTokenGainsNothing) {
   std::vector<int> statuses;
   for (const char* forged : {"1.1.1.1", "2.2.2.2, 3.3.3.3", "4.4.4.4,", "5.5.5.5"}) {
     const std::string header = absl::StrCat("X-Forwarded-For: ", forged);
@@ -133,12 +133,12 @@ TEST_P(Proxy, AForgedAddressOrTokenGainsNothing) {
   EXPECT_THAT(statuses, ::testing::ElementsAre(200, 200, 429, 429));
 }
 
-TEST_P(Proxy, LetsNobodyThroughWhileSluiceIsDown) {
+TEST_P(SlowProxy, LetsNobodyThroughWhileSluiceIsDown) {
   sluiced_.reset();
   EXPECT_THAT(Visit("/").status, AllOf(Ge(500), Le(504)));
 }
 
-INSTANTIATE_TEST_SUITE_P(Documented, Proxy, ::testing::Values("nginx", "caddy"),
+INSTANTIATE_TEST_SUITE_P(Documented, SlowProxy, ::testing::Values("nginx", "caddy"),
                          [](const auto& test) { return test.param; });
 
 }  // namespace

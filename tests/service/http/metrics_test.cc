@@ -45,7 +45,7 @@ TEST(Metrics, CountDecisionsByPolicyLimitAndResult) {
               }));
 }
 
-TEST(Metrics, PassPromtoolAndAreAllDocumented) {
+TEST(SlowMetrics, PassPromtoolAndAreAllDocumented) {
   const TestSite site({.policies = kShadowedPolicy});
   const Finished check = RunToEnd({"promtool", "check", "metrics"}, {}, site.Metrics());
   EXPECT_EQ(check.exit_code, 0) << check.out << check.err;
@@ -58,7 +58,7 @@ TEST(Metrics, PassPromtoolAndAreAllDocumented) {
   }
 }
 
-TEST(Metrics, TheSuggestedAlertsAreValidRules) {
+TEST(SlowMetrics, TheSuggestedAlertsAreValidRules) {
   const TempDir files;
   const std::string rules = files.Write("rules.yaml", DocBlock("metrics.md", "yaml", "groups:"));
   const Finished check = RunToEnd({"promtool", "check", "rules", rules});
