@@ -16,6 +16,7 @@
 #include <memory>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "core/text.h"
 
@@ -27,6 +28,12 @@ constexpr Micros kReconnectDelay = 10 * kMillisecond;
 constexpr size_t kMaxWriteBytes = 1 << 20;
 
 Connection& ConnectionAt(void* pointer) { return *static_cast<Connection*>(pointer); }
+
+absl::string_view Explained(absl::string_view hello_error) {
+  if (absl::StartsWith(hello_error, "NOAUTH")) return "it needs a password";
+  if (absl::StartsWith(hello_error, "ERR unknown command")) return "it is older than Redis 6.2";
+  return hello_error;
+}
 
 }  // namespace
 
@@ -102,10 +109,8 @@ void Connection::LogIn() {
   // An error may repeat the command, password and all, so only its first word is kept.
   const auto expect = [this](const std::string& command, const std::string& refusal) {
     Write(command, [this, refusal](const absl::StatusOr<Reply>& reply) {
-      if (!reply.ok()) return;
-      const absl::string_view code = reply->text().substr(0, reply->text().find(' '));
-      if (reply->is_error()) return Drop(absl::StrCat(refusal, " (", code, ")"));
-      if (awaited_.empty()) Release();
+      if (!reply.ok() || !reply->is_error()) return;
+      Drop(absl::StrCat(refusal, " (", reply->text().substr(0, reply->text().find(' ')), ")"));
     });
   };
   if (!options_.user.empty()) {
@@ -117,7 +122,10 @@ void Connection::LogIn() {
     const std::string database = absl::StrCat(options_.database);
     expect(Command({"SELECT", database}), "it refused database " + database);
   }
-  if (awaited_.empty()) Release();
+  // Redis answers a stranger's short command with the reason, and a long one by hanging up.
+  Write(Command({"HELLO", "2"}), [this](const absl::StatusOr<Reply>& reply) {
+    if (reply.ok()) reply->is_error() ? Drop(Explained(reply->text())) : Release();
+  });
 }
 
 void Connection::Release() {

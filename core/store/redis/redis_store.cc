@@ -160,8 +160,10 @@ class RedisStore final : public Store {
   void NoteFailure(const absl::Status& failure) {
     ++errors_;
     survey_.Hasten();
-    Log(LogLevel::kWarning, absl::StrCat("a call failed: ", failure.message()));
     const absl::MutexLock lock(&mutex_);
+    if (failure != failure_ || clock_.Now() >= failed_at_ + kFailureShown) {
+      Log(LogLevel::kWarning, absl::StrCat("calls are failing: ", failure.message()));
+    }
     failure_ = failure;
     failed_at_ = clock_.Now();
   }

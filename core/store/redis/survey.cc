@@ -17,12 +17,6 @@ constexpr absl::string_view kSecretScript =
     "redis.call('SET', KEYS[1], ARGV[1], 'NX') "
     "return {redis.call('GET', KEYS[1]), redis.call('TIME')}";
 
-absl::string_view Explained(absl::string_view error) {
-  if (absl::StartsWith(error, "NOAUTH")) return "it needs a password";
-  if (absl::StartsWith(error, "ERR unknown command")) return "it is older than Redis 6.2";
-  return error;
-}
-
 }  // namespace
 
 Survey::Survey(const EventLoop& loop, Nodes& nodes, const KeyLayout& layout, OnOutcome on_outcome)
@@ -41,7 +35,7 @@ void Survey::Ask(const std::string& command, std::function<void(Connection&, con
   Connection& node = *nodes_.all()[turn_ % nodes_.all().size()];
   node.Send(command, [this, &node, then = std::move(then)](const absl::StatusOr<Reply>& reply) {
     if (!reply.ok()) return TryNextNode(reply.status());
-    if (reply->is_error()) return TryNextNode(node.Failure(Explained(reply->text())));
+    if (reply->is_error()) return TryNextNode(node.Failure(reply->text()));
     then(node, *reply);
   });
 }

@@ -1,0 +1,1 @@
+sluice_test(redis_store_test FOLDERS . LIBRARIES sluice_test_engine)

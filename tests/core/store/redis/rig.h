@@ -1,0 +1,56 @@
+#ifndef SLUICE_TESTS_CORE_STORE_REDIS_RIG_H_
+#define SLUICE_TESTS_CORE_STORE_REDIS_RIG_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_split.h"
+#include "tests/support/engine/driver.h"
+#include "tests/support/engine/redis_store.h"
+#include "tests/support/redis.h"
+
+namespace sluice::testing {
+
+inline std::vector<PolicySpec> OneLimit(const Settings& settings) {
+  return DefaultPolicy({{"only", settings}});
+}
+
+inline RedisOptions OnRedisClock(const std::string& url) {
+  RedisOptions options = PatientOptions(url);
+  options.caller_clock = false;
+  return options;
+}
+
+inline Driver DriverOn(const RedisOptions& options, const std::vector<PolicySpec>& policies) {
+  return {policies, ReadyStore(options)};
+}
+
+inline std::vector<std::string> CounterKeys(const RedisServer& redis) {
+  return absl::StrSplit(redis.Run({"KEYS", "*}[1-4]*"}), '\n', absl::SkipEmpty());
+}
+
+inline double ScriptCalls(const RedisServer& redis) {
+  return redis.Statistic("cmdstat_evalsha:calls=");
+}
+
+// `count` clients with a request each. The calls point into it.
+class Crowd {
+ public:
+  explicit Crowd(int count) {
+    for (int i = 0; i < count; ++i) names_.push_back("client " + std::to_string(i));
+  }
+
+  std::vector<Call> Calls(Micros time = 0) const {
+    std::vector<Call> calls;
+    calls.reserve(names_.size());
+    for (const std::string& name : names_) calls.push_back({{{.client = name}}, time});
+    return calls;
+  }
+
+ private:
+  std::vector<std::string> names_;
+};
+
+}  // namespace sluice::testing
+
+#endif  // SLUICE_TESTS_CORE_STORE_REDIS_RIG_H_

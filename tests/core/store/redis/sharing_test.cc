@@ -1,0 +1,78 @@
+// Several limiters on one Redis.
+
+#include <gtest/gtest.h>
+
+#include <utility>
+
+#include "tests/core/store/redis/rig.h"
+
+namespace sluice::testing {
+namespace {
+
+int PassesInTurn(Driver& one, Driver& another, int attempts) {
+  int passed = 0;
+  for (int i = 0; i < attempts; ++i) passed += (i % 2 == 0 ? one : another).Passes("ana", 0, 1);
+  return passed;
+}
+
+TEST(RedisSharing, OneServerSeesAnothersCount) {
+  const RedisServer redis;
+  for (const Settings& settings :
+       {Bucket(1, kDay), Sliding(1, kDay), Fixed(1, kDay), Exponential(1, kDay)}) {
+    Driver one = DriverOn(OnRedisClock(redis.url()), OneLimit(settings));
+    Driver another = DriverOn(OnRedisClock(redis.url()), OneLimit(settings));
+    EXPECT_EQ(PassesInTurn(one, another, 30), 1);
+  }
+}
+
+TEST(RedisSharing, PrefixesDatabasesAndClocksKeepCountersApart) {
+  const RedisServer redis;
+  RedisOptions prefixed = OnRedisClock(redis.url());
+  prefixed.prefix = "staging:";
+  for (const RedisOptions& options : {OnRedisClock(redis.url()), OnRedisClock(redis.url() + "/1"),
+                                      prefixed, PatientOptions(redis.url())}) {
+    EXPECT_EQ(DriverOn(options, OneLimit(Bucket(1, kDay))).Passes("ana", 0, 2), 1);
+  }
+}
+
+TEST(RedisSharing, CallersTimeDoesNotGoBackFromOneServerToAnother) {
+  const RedisServer redis;
+  Driver one = DriverOn(PatientOptions(redis.url()), OneLimit(Bucket(1, kMinute)));
+  Driver another = DriverOn(PatientOptions(redis.url()), OneLimit(Bucket(1, kMinute)));
+  one.Allow("ana", 0);
+  one.Allow("bo", 40 * kSecond);
+  EXPECT_EQ(another.Allow("ana", kSecond).retry_after, 20 * kSecond);
+}
+
+TEST(RedisSharing, ServersWithDifferentNumbersShareWhatWasUsed) {
+  const RedisServer redis;
+  for (const auto& [before, after] : {std::pair{Bucket(4, kHour), BucketAtRate(10, 7, kDay)},
+                                      {Sliding(4, kHour), Sliding(10, kDay)},
+                                      {Fixed(4, kHour), Fixed(10, kDay, /*aligned=*/true)},
+                                      {Exponential(4, kHour), Exponential(10, kDay)}}) {
+    Driver old_server = DriverOn(PatientOptions(redis.url()), OneLimit(before));
+    Driver new_server = DriverOn(PatientOptions(redis.url()), OneLimit(after));
+    EXPECT_EQ(PassesInTurn(old_server, new_server, 4), 4);
+    EXPECT_FALSE(old_server.Allow("ana").allowed);
+    EXPECT_EQ(PassesInTurn(old_server, new_server, 30), 6);
+  }
+}
+
+TEST(RedisSharing, ServersWithDifferentAlgorithmsDoNotResetEachOther) {
+  const RedisServer redis;
+  Driver one = DriverOn(PatientOptions(redis.url()), OneLimit(Bucket(2, kHour)));
+  Driver another = DriverOn(PatientOptions(redis.url()), OneLimit(Sliding(3, kHour)));
+  EXPECT_EQ(PassesInTurn(one, another, 30), 5);
+}
+
+TEST(RedisSharing, ServersAgreeOnTheSecretAgainAfterRedisLosesIt) {
+  const RedisServer redis;
+  Driver veteran = DriverOn(OnRedisClock(redis.url()), OneLimit(Bucket(1, kDay)));
+  redis.Run({"FLUSHALL"});
+  Driver newcomer = DriverOn(OnRedisClock(redis.url()), OneLimit(Bucket(1, kDay)));
+  ASSERT_TRUE(newcomer.Allow("ana").allowed);
+  EXPECT_TRUE(Eventually([&] { return !veteran.Peek("ana").allowed; }));
+}
+
+}  // namespace
+}  // namespace sluice::testing
