@@ -107,8 +107,7 @@ class Rig:
     @contextlib.contextmanager
     def redis(self, *flags: str) -> Iterator[Server]:
         """A Redis server that keeps nothing on disk."""
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
+        port = free_port()
         command = [self.redis_server, "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
         command += ["--dir", str(self.new_directory()), "--logfile", "log", *flags]
         with self.spawn(command, self.server_core) as process:
@@ -161,6 +160,11 @@ class Rig:
                 samples[name].append(measure())
                 print(f"  {name}: {samples[name][-1]:.3f}", file=sys.stderr)
         return {name: statistics.median(values) for name, values in samples.items()}
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return int(free.getsockname()[1])
 
 
 def accepts_connections(port: int) -> bool:
