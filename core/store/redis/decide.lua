@@ -10,8 +10,8 @@ local CHUNK = 4096
 
 local function unpack_numbers(text)
   local count = #text / 8
-  local numbers = {struct.unpack('<' .. ('d'):rep(min(count, CHUNK)), text)}
-  for i = CHUNK + 1, count do numbers[i] = struct.unpack('<d', text, 8 * i - 7) end
+  local numbers = {from_bytes('<' .. ('d'):rep(min(count, CHUNK)), text)}
+  for i = CHUNK + 1, count do numbers[i] = from_bytes('<d', text, 8 * i - 7) end
   return numbers, count
 end
 
@@ -19,7 +19,7 @@ local function pack_numbers(numbers, count)
   local text = ''
   for first = 1, count, CHUNK do
     local last = min(count, first + CHUNK - 1)
-    text = text .. struct.pack('<' .. ('d'):rep(last - first + 1), unpack(numbers, first, last))
+    text = text .. to_bytes('<' .. ('d'):rep(last - first + 1), unpack(numbers, first, last))
   end
   return text
 end
@@ -51,10 +51,10 @@ end
 local function load_counters()
   local counters = {}
   for first = 1, plain_count, CHUNK do
-    local values = redis.call('MGET', unpack(KEYS, first, min(plain_count, first + CHUNK - 1)))
+    local values = call('MGET', unpack(KEYS, first, min(plain_count, first + CHUNK - 1)))
     for i = 1, #values do
       local changed_at, scale, window, time, amount = 0, 0, 0, false, 0
-      if values[i] then changed_at, scale, window, time, amount = struct.unpack(COUNTER, values[i]) end
+      if values[i] then changed_at, scale, window, time, amount = from_bytes(COUNTER, values[i]) end
       counters[first + i - 1] = {
         key = KEYS[first + i - 1], time = time, amount = amount, changed_at = changed_at,
         scale = scale, window = window, rule = false, changed = false,
@@ -70,8 +70,8 @@ local function load_counters()
 end
 
 local function read_clock()
-  if caller_clock then return tonumber(redis.call('GET', clock_key)) or 0 end
-  local time = redis.call('TIME')
+  if caller_clock then return tonumber(call('GET', clock_key)) or 0 end
+  local time = call('TIME')
   return time[1] * 1000000 + time[2]
 end
 
@@ -96,10 +96,6 @@ latest = max(latest, read_clock())
 local all_terms, counters = read_terms(), load_counters()
 local out, out_size, fitting, any_changed = {}, 0, {}, false
 
-local function mark_changed(counter, now)
-  counter.changed, counter.changed_at, latest, any_changed = true, now, now, true
-end
-
 -- Gives back refunds, notes which checks fit, and returns whether the step passes.
 local function weigh(action, first, last, spent_at, now)
   local all_enforced_fit, has_alternative, an_alternative_fits = true, false, false
@@ -115,7 +111,7 @@ local function weigh(action, first, last, spent_at, now)
       counter.changed = true
     elseif terms.refund > 0 then
       if action == UNDO then rule.undo(counter, terms, spent_at, now) else rule.refund(counter, terms, now) end
-      mark_changed(counter, now)
+      counter.changed, counter.changed_at, latest, any_changed = true, now, now, true
     end
     local fits = terms.cost <= terms.capacity and rule.fits(counter, terms, now)
     fitting[i - first + 1] = fits
@@ -150,30 +146,27 @@ local function record(action, first, last, detail, passes, now)
     end
     if spent > 0 then
       rule.spend(counter, terms, spent, now)
-      mark_changed(counter, now)
+      counter.changed, counter.changed_at, latest, any_changed = true, now, now, true
     end
   end
   out_size = n
 end
 
--- Redis turns a number into text with an exponent or too few digits, unless it is told how.
-local function whole(number) return ('%d'):format(number) end
-
 -- Sets a key to go at `fresh_at`, and to `value` if there is one.
 local function keep_until(key, fresh_at, value)
   if caller_clock then
-    if value then redis.call('SET', key, value) end
-    redis.call('ZADD', due_key, whole(fresh_at), key)
+    if value then call('SET', key, value) end
+    call('ZADD', due_key, format('%d', fresh_at), key)
   elseif value then
-    redis.call('SET', key, value, 'PXAT', whole(fresh_at / 1000 + 1))
+    call('SET', key, value, 'PXAT', format('%d', fresh_at / 1000 + 1))
   else
-    redis.call('PEXPIREAT', key, whole(fresh_at / 1000 + 1))
+    call('PEXPIREAT', key, format('%d', fresh_at / 1000 + 1))
   end
 end
 
 local function expires_before(key, time)
-  if caller_clock then return (tonumber(redis.call('ZSCORE', due_key, key)) or 0) < time end
-  return latest + 1000 * redis.call('PTTL', key) < time
+  if caller_clock then return (tonumber(call('ZSCORE', due_key, key)) or 0) < time end
+  return latest + 1000 * call('PTTL', key) < time
 end
 
 local function save(counter)
@@ -182,12 +175,12 @@ local function save(counter)
     -- New numbers may need the key for longer than the old ones did.
     if counter.converted and expires_before(key, fresh_at) then keep_until(key, fresh_at) end
   elseif fresh_at <= latest then
-    redis.call('DEL', key)
-    if caller_clock then redis.call('ZREM', due_key, key) end
+    call('DEL', key)
+    if caller_clock then call('ZREM', due_key, key) end
   elseif counter.pages then
     keep_until(key, fresh_at, store_log(counter))
   else
-    keep_until(key, fresh_at, struct.pack(COUNTER, counter.changed_at, counter.scale,
+    keep_until(key, fresh_at, to_bytes(COUNTER, counter.changed_at, counter.scale,
                                           counter.window, counter.time, counter.amount))
   end
 end
@@ -195,10 +188,10 @@ end
 -- Only the caller's time can expire a key, so each call that writes removes more due keys than it
 -- can have added. One that is on its way to another node of a cluster waits for a later call.
 local function advance_caller_clock()
-  redis.call('SET', clock_key, whole(latest))
-  local due = redis.call('ZRANGEBYSCORE', due_key, 0, whole(latest), 'LIMIT', 0, #KEYS + 64)
+  call('SET', clock_key, format('%d', latest))
+  local due = call('ZRANGEBYSCORE', due_key, 0, format('%d', latest), 'LIMIT', 0, #KEYS + 64)
   for _, key in ipairs(due) do
-    if type(redis.pcall('DEL', key)) == 'number' then redis.call('ZREM', due_key, key) end
+    if type(redis.pcall('DEL', key)) == 'number' then call('ZREM', due_key, key) end
   end
 end
 

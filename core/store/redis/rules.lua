@@ -15,6 +15,7 @@
 
 local CENTURY, MAX_USAGE = 3155760000000000, 4000000000000000
 local ceil, exp, fmod, max, min = math.ceil, math.exp, math.fmod, math.max, math.min
+local call, format, to_bytes, from_bytes = redis.call, string.format, struct.pack, struct.unpack
 
 -- Makers of rules by AlgorithmKind, so that a call builds only those that it uses.
 local makers = {}

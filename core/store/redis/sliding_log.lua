@@ -6,6 +6,7 @@
 -- log. Expired marks are cut off when they outnumber the rest.
 --
 -- As for other counters, a log's `time` is false if it is empty. Otherwise it is the newest mark's.
+-- Marks from `unsaved` on differ from the stored ones, and none had expired at `pruned_at`.
 
 local LOG_HEADER, LOG_HEADER_BYTES, MARK_BYTES, PAGE_MARKS = '<ddddd', 40, 16, 32
 -- Running totals wrap around here, above the most that a log holds.
@@ -13,14 +14,20 @@ local WRAP = 2 ^ 52
 
 local function offset_of(i) return LOG_HEADER_BYTES + (i - 1) * MARK_BYTES end
 
+-- Here and elsewhere numbers go to Redis as text, since it is slow to format them and may use an
+-- exponent.
+local function read_bytes(key, from, to)
+  return call('GETRANGE', key, format('%d', from), format('%d', to - 1))
+end
+
 -- The time of mark i, and the sum of the amounts through it.
 local function mark_of(log, i)
   if not log.times[i] then
     local place = (i - 1) % PAGE_MARKS
     local start = i - place
     log.pages[start] = log.pages[start] or
-        redis.call('GETRANGE', log.key, offset_of(start), offset_of(start + PAGE_MARKS) - 1)
-    log.times[i], log.totals[i] = struct.unpack('<dd', log.pages[start], place * MARK_BYTES + 1)
+        read_bytes(log.key, offset_of(start), offset_of(start + PAGE_MARKS))
+    log.times[i], log.totals[i] = from_bytes('<dd', log.pages[start], place * MARK_BYTES + 1)
   end
   return log.times[i], (log.totals[i] - log.base) % WRAP
 end
@@ -39,11 +46,11 @@ end
 local function load_log(key)
   local log = {
     key = key, time = false, sum = 0, changed_at = 0, scale = 0, window = 0, first = 1, last = 0,
-    base = 0, unsaved = 1, times = {}, totals = {}, pages = {},
+    base = 0, unsaved = 1, pruned_at = false, times = {}, totals = {}, pages = {},
   }
-  local start = redis.call('GETRANGE', key, 0, offset_of(PAGE_MARKS + 1) - 1)
+  local start = read_bytes(key, 0, offset_of(PAGE_MARKS + 1))
   if start ~= '' then
-    log.changed_at, log.window, log.first, log.last, log.base = struct.unpack(LOG_HEADER, start)
+    log.changed_at, log.window, log.first, log.last, log.base = from_bytes(LOG_HEADER, start)
     log.pages[1], log.unsaved = start:sub(LOG_HEADER_BYTES + 1), log.last + 1
     set_last(log, log.last)
   end
@@ -54,21 +61,21 @@ end
 local function store_log(log)
   local first, last, unsaved = log.first, log.last, max(log.unsaved, log.first)
   local ending = {}
-  for i = unsaved, last do ending[#ending + 1] = struct.pack('<dd', log.times[i], log.totals[i]) end
+  for i = unsaved, last do ending[#ending + 1] = to_bytes('<dd', log.times[i], log.totals[i]) end
   ending = table.concat(ending)
 
   local count, kept = last - first + 1, ''
   if unsaved <= PAGE_MARKS + 1 and unsaved > first then
     kept = log.pages[1]:sub((first - 1) * MARK_BYTES + 1, (unsaved - 1) * MARK_BYTES)
   elseif unsaved > first and first > count then
-    kept = redis.call('GETRANGE', log.key, offset_of(first), offset_of(unsaved) - 1)
+    kept = read_bytes(log.key, offset_of(first), offset_of(unsaved))
   elseif unsaved > first then
-    local header = struct.pack(LOG_HEADER, log.changed_at, log.window, first, last, log.base)
-    redis.call('SETRANGE', log.key, offset_of(unsaved), ending)
-    redis.call('SETRANGE', log.key, 0, header)
+    local header = to_bytes(LOG_HEADER, log.changed_at, log.window, first, last, log.base)
+    call('SETRANGE', log.key, format('%d', offset_of(unsaved)), ending)
+    call('SETRANGE', log.key, '0', header)
     return
   end
-  return struct.pack(LOG_HEADER, log.changed_at, log.window, 1, count, log.base) .. kept .. ending
+  return to_bytes(LOG_HEADER, log.changed_at, log.window, 1, count, log.base) .. kept .. ending
 end
 
 makers[2] = function()
@@ -87,11 +94,7 @@ makers[2] = function()
     return low
   end
 
-  local function first_live(log, now)
-    local oldest = log.times[log.first]
-    if oldest and now - oldest < log.window then return log.first end
-    return search(log, now - log.window, 0)
-  end
+  local function first_live(log, now) return search(log, now - log.window, 0) end
 
   local function drop_before(log, i)
     local dropped = sum_before(log, i)
@@ -122,12 +125,14 @@ makers[2] = function()
   end
 
   function rule.spend(log, terms, cost, now)
-    local live = first_live(log, now)
-    if live > log.first then drop_before(log, live) end
-    local sum = log.sum + cost
+    if log.pruned_at ~= now then
+      drop_before(log, first_live(log, now))
+      log.pruned_at = now
+    end
+    local newest, sum = log.time, log.sum + cost
     if sum > MAX_USAGE then sum = MAX_USAGE end
-    if log.time and log.time >= now then
-      put(log, log.last, log.time, sum)
+    if newest and newest >= now then
+      put(log, log.last, newest, sum)
     elseif sum > log.sum then
       put(log, log.last + 1, now + fmod(terms.grain - fmod(now, terms.grain), terms.grain), sum)
     end
@@ -148,7 +153,10 @@ makers[2] = function()
     end
   end
 
-  function rule.inherit(log, _, now) drop_before(log, first_live(log, now)) end
+  function rule.inherit(log, _, now)
+    drop_before(log, first_live(log, now))
+    log.pruned_at = false
+  end
 
   function rule.clear(log) cut_to(log, 0) end
 
@@ -158,23 +166,22 @@ makers[2] = function()
   -- same answers as the whole log once `spent` is recorded: the mark whose expiry ends the wait,
   -- the one whose expiry raises what remains, and the newest. Each takes in the amounts before it.
   function rule.abridge(log, terms, now, spent, wanted, out, n)
-    local live, count_at = first_live(log, now), n + 1
-    n = count_at
-    if live <= log.last then
-      local told = sum_before(log, live)
-      if wanted then
-        local excess = min(log.sum + spent, told + MAX_USAGE) - terms.capacity
-        local to_fit, to_rise = excess + terms.cost, max(excess, told) + 1
-        for _, needed in ipairs({min(to_fit, to_rise), max(to_fit, to_rise)}) do
-          local i = needed > told and needed <= log.sum and search(log, -1, needed)
-          if i and i < log.last then
-            local time, sum = mark_of(log, i)
-            out[n + 1], out[n + 2], n, told = time, sum - told, n + 2, sum
-          end
+    local count_at, whole = n + 1, log.sum
+    local told = log.pruned_at == now and 0 or sum_before(log, first_live(log, now))
+    n, out[count_at] = count_at, 0
+    if told == whole then return n end
+    if wanted then
+      local excess = min(whole + spent, told + MAX_USAGE) - terms.capacity
+      local to_fit, to_rise = excess + terms.cost, max(excess, told) + 1
+      for _, needed in ipairs({min(to_fit, to_rise), max(to_fit, to_rise)}) do
+        local i = needed > told and needed <= whole and search(log, -1, needed)
+        if i and i < log.last then
+          local time, sum = mark_of(log, i)
+          out[n + 1], out[n + 2], n, told = time, sum - told, n + 2, sum
         end
       end
-      out[n + 1], out[n + 2], n = log.time, log.sum - told, n + 2
     end
+    out[n + 1], out[n + 2], n = log.time, whole - told, n + 2
     out[count_at] = (n - count_at) / 2
     return n
   end
