@@ -24,7 +24,7 @@ def print_table(rows: list[Row]) -> None:
 
 
 def main() -> None:
-    known = sorted(path.stem for path in Path(__file__).parent.glob("scenarios/*.py"))
+    known = sorted(path.stem for path in Path(__file__).parent.glob("scenarios/[!_]*.py"))
     parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
     parser.add_argument("scenarios", nargs="*", help=f"of {', '.join(known)} [all]")
     parser.add_argument("--bin-dir", type=Path, default=Path("build/bin"))

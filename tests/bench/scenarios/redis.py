@@ -1,19 +1,29 @@
 """The Redis store, on one server and on a cluster. Redis has the server's core to itself."""
 
+import codecs
 import contextlib
 import dataclasses
-import functools
+import random
 import re
+import socket
+import subprocess
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from rig import BOTH_LIMITS, CLIENTS, Rig, Row, Server, free_port
 from scenarios.grpc import LONE, redis_sides
 
 PER_CLIENT = BOTH_LIMITS[:4]
-# With one message in flight, a script call holds that message and no more.
+# The same load as the peer gets: 8 connections with 32 requests under way on each.
+EIGHT_OF_32 = ("--mode", "stream", "--batch", "32", "--connections", "8", "--in-flight", "1")
 ONE_OF_32 = ("--mode", "stream", "--batch", "32", *LONE)
 FOUR_OF_256 = ("--mode", "stream", "--batch", "256", "--connections", "1", "--in-flight", "4")
+LONE_CALL = ("--mode", "unary", *LONE)
+# The least that any script with a key for each client must do.
+FLOOR_SCRIPT = b"""
+redis.call('MGET', unpack(KEYS))
+for i = 1, #KEYS do redis.call('SET', KEYS[i], '1', 'PX', '3600000') end
+"""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -24,17 +34,17 @@ class Deployment:
     sluiced: Server
     nodes: Sequence[Server]
 
-    def statistic(self, pattern: str) -> int:
-        """The sum over the nodes of the number that follows `pattern` in INFO."""
+    def statistic(self, label: str) -> int:
+        """The sum over the nodes of the number that follows `label` in INFO."""
         reports = [self.rig.run("redis-cli", "-p", node.port, "INFO", "ALL") for node in self.nodes]
-        return sum(int(n) for report in reports for n in re.findall(pattern + r"(\d+)", report))
+        return sum(int(n) for report in reports for n in re.findall(label + r"(\d+)", report))
 
     def fill(self) -> float:
         """Loads it until Redis knows most of the clients. Returns Redis's bytes for each."""
-        before = self.statistic("used_memory:")
-        while (keys := self.statistic("db0:keys=")) < 0.9 * CLIENTS:
+        memory, keys = self.statistic("used_memory:"), self.statistic("db0:keys=")
+        while (added := self.statistic("db0:keys=") - keys) < 0.75 * CLIENTS:
             self.rig.load(self.sluiced, *FOUR_OF_256)
-        return (self.statistic("used_memory:") - before) / keys
+        return (self.statistic("used_memory:") - memory) / added
 
     def redis_cost(self, *flags: str) -> float:
         """The CPU microseconds of all the nodes for each decision."""
@@ -50,6 +60,43 @@ class Deployment:
         before = self.statistic("total_writes_processed:")
         decisions = self.rig.load(self.sluiced, *flags)["decisions"]
         return (self.statistic("total_writes_processed:") - before) / decisions
+
+    def ungathered(self) -> Callable[[], float]:
+        """Overhears the script call of a lone request, and returns how to time it, pipelined."""
+        with socket.create_connection(("127.0.0.1", int(self.nodes[0].port)), 10) as monitor:
+            lines = monitor.makefile("rb")
+            monitor.sendall(b"MONITOR\r\n")
+            lines.readline()
+            sluice = str(self.rig.bin_dir / "sluice")
+            self.rig.run(sluice, "allow", "ana", "--server", self.sluiced.address)
+            line = next(line for line in lines if b'"EVALSHA"' in line)
+        command, sha, count, client, *rest = [
+            codecs.decode(word, "unicode_escape").encode("latin-1")
+            for word in re.findall(rb'"((?:[^"\\]|\\.)*)"', line)
+        ]
+        return lambda: piped_cost(
+            self.rig, self.nodes[0], lambda: [command, sha, count, any_key(client[:-12]), *rest]
+        )
+
+
+def any_key(start: bytes) -> bytes:
+    return b"%s%012d" % (start, random.randrange(CLIENTS))
+
+
+def piped_cost(rig: Rig, redis: Server, make: Callable[[], list[bytes]], each: int = 1) -> float:
+    """Redis's CPU microseconds for a decision, when one pipeline of commands makes `each` apiece."""
+    commands = [make() for _ in range(int(100_000 * rig.seconds) // each)]
+    text = b"".join(
+        b"*%d\r\n" % len(words) + b"".join(b"$%d\r\n%s\r\n" % (len(w), w) for w in words)
+        for words in commands
+    )
+
+    def load() -> float:
+        pipe = ["taskset", "-c", str(rig.load_core), "redis-cli", "-p", redis.port, "--pipe"]
+        subprocess.run(pipe, input=text, check=True, stdout=subprocess.DEVNULL, timeout=600)
+        return len(commands) * each
+
+    return redis.micros_per_decision(load)
 
 
 def start_cluster(rig: Rig, stack: contextlib.ExitStack) -> list[Server]:
@@ -69,56 +116,85 @@ def start_cluster(rig: Rig, stack: contextlib.ExitStack) -> list[Server]:
     return nodes
 
 
-def run(rig: Rig) -> Iterator[Row]:
+def deploy(
+    rig: Rig, stack: contextlib.ExitStack, nodes: Sequence[Server], *flags: str
+) -> Deployment:
     beside_the_load = dataclasses.replace(rig, server_core=rig.load_core)
-    with contextlib.ExitStack() as stack:
+    store = f"redis://{nodes[0].address}"
+    server = beside_the_load.sluiced(*flags, "--store-timeout", "10s", store=store)
+    return Deployment(rig, stack.enter_context(server), nodes)
 
-        def deploy(nodes: Sequence[Server], limits: Sequence[str]) -> Deployment:
-            store = f"redis://{nodes[0].address}"
-            server = beside_the_load.sluiced(*limits, "--store-timeout", "10s", store=store)
-            return Deployment(rig, stack.enter_context(server), nodes)
 
-        single = deploy([stack.enter_context(rig.redis())], BOTH_LIMITS)
-        spread = deploy(start_cluster(rig, stack), PER_CLIENT)
-        one_slot = deploy(start_cluster(rig, stack), BOTH_LIMITS)
-        peer = redis_sides(rig, stack.enter_context(rig.redis()))
-        client_bytes, cluster_bytes, _ = single.fill(), spread.fill(), one_slot.fill()
-        lone = ("--mode", "unary", *LONE)
-        got = rig.medians(
-            {
-                "peer": peer["redis"],
-                "32": functools.partial(single.redis_cost, *ONE_OF_32),
-                "256": functools.partial(single.redis_cost, *FOUR_OF_256),
-                "sluiced": functools.partial(rig.cost, single.sluiced, *FOUR_OF_256),
-                "peer lone": peer["redis lone"],
-                "lone": functools.partial(single.redis_cost, *lone),
-                "trips": functools.partial(single.round_trips, *lone),
-                "spread 32": functools.partial(spread.redis_cost, *ONE_OF_32),
-                "spread 256": functools.partial(spread.redis_cost, *FOUR_OF_256),
-                "spread sluiced": functools.partial(rig.cost, spread.sluiced, *FOUR_OF_256),
-                "slot": lambda: rig.load(one_slot.sluiced, *FOUR_OF_256)["decisions_per_second"],
-            }
-        )
+def one_server(rig: Rig, stack: contextlib.ExitStack) -> list[Row]:
+    ours = deploy(rig, stack, [stack.enter_context(rig.redis())], *BOTH_LIMITS)
+    client_bytes = ours.fill()
+    other = stack.enter_context(rig.redis())
+    peer = redis_sides(rig, other)
 
-    def redis_cpu(what: str, side: str) -> Row:
-        against = f"{got['peer'] / got[side]:.1f}x less than a script call each"
-        return Row(f"Redis's CPU, {what}", f"{got[side]:.3g} µs", f"{against} ({got['peer']:.3g} µs)")
+    def floor() -> list[bytes]:
+        return [b"EVAL", FLOOR_SCRIPT, b"32", *(any_key(b"c:") for _ in range(32))]
 
-    met = 3 * got["32"] <= got["peer"]
-    yield dataclasses.replace(redis_cpu("32 a message", "32"), target="3x less", met=met)
-    yield redis_cpu("4 x 256 in flight", "256")
-    against = f"{got['lone'] / got['peer lone']:.2f}x a lone script call ({got['peer lone']:.3g} µs)"
-    yield Row("Redis's CPU, a lone request", f"{got['lone']:.3g} µs", against)
-    trips = got["trips"]
-    yield Row("Round trips to Redis, a lone request", f"{trips:.2f}", "", "1", round(trips, 1) == 1)
-    yield redis_cpu("cluster, per client, 32 a message", "spread 32")
-    yield redis_cpu("cluster, per client, 4 x 256", "spread 256")
-    yield Row("One slot, both limits, decisions a second", f"{got['slot']:,.0f}")
-    yield Row(
-        "sluiced's CPU, 4 x 256, one Redis / cluster",
-        f"{got['sluiced']:.3g} / {got['spread sluiced']:.3g} µs",
+    us = rig.medians(
+        {
+            "gathered": lambda: ours.redis_cost(*EIGHT_OF_32),
+            "ungathered": ours.ungathered(),
+            "peer": peer["redis"],
+            "floor": lambda: piped_cost(rig, other, floor, each=32),
+            "one message": lambda: ours.redis_cost(*ONE_OF_32),
+            "lone": lambda: ours.redis_cost(*LONE_CALL),
+            "lone peer": peer["redis lone"],
+            "trips": lambda: ours.round_trips(*LONE_CALL),
+        }
     )
-    yield Row(
-        "Redis's memory a client, one Redis / cluster",
-        f"{client_bytes:.0f} / {cluster_bytes:.0f} bytes",
+
+    def gathered_against(name: str, side: str) -> Row:
+        times = us[side] / us["gathered"]
+        against = f"{times:.1f}x less than {name}, a call a request ({us[side]:.3g} µs)"
+        figure = f"{us['gathered']:.3g} µs"
+        return Row("Redis's CPU, 8 messages of 32", figure, against, "3x less", times >= 3)
+
+    return [
+        gathered_against("its script", "ungathered"),
+        gathered_against("the peer's script", "peer"),
+        Row(
+            "Redis's CPU, 1 message of 32",
+            f"{us['one message']:.3g} µs",
+            f"reading and writing 32 keys, with no logic ({us['floor']:.3g} µs)",
+        ),
+        Row(
+            "Redis's CPU, a lone request",
+            f"{us['lone']:.3g} µs",
+            f"the peer's script ({us['lone peer']:.3g} µs)",
+        ),
+        Row("Round trips, a lone request", f"{us['trips']:.2f}", "", "1", us["trips"] < 1.05),
+        Row("Redis's memory a client", f"{client_bytes:.0f} bytes"),
+    ]
+
+
+def cluster(rig: Rig, stack: contextlib.ExitStack) -> list[Row]:
+    nodes = start_cluster(rig, stack)
+    spread = deploy(rig, stack, nodes, *PER_CLIENT)
+    one_slot = deploy(rig, stack, nodes, *BOTH_LIMITS, "--store-prefix", "both:")
+    client_bytes = spread.fill()
+    one_slot.fill()
+    got = rig.medians(
+        {
+            "32": lambda: spread.redis_cost(*EIGHT_OF_32),
+            "256": lambda: spread.redis_cost(*FOUR_OF_256),
+            "sluiced": lambda: rig.cost(spread.sluiced, *EIGHT_OF_32),
+            "slot": lambda: rig.load(one_slot.sluiced, *FOUR_OF_256)["decisions_per_second"],
+        }
     )
+    return [
+        Row("Cluster's CPU, per-client policy, 8 messages of 32", f"{got['32']:.3g} µs"),
+        Row("Cluster's CPU, per-client policy, 4 messages of 256", f"{got['256']:.3g} µs"),
+        Row("sluiced's CPU, per-client policy, 8 messages of 32", f"{got['sluiced']:.3g} µs"),
+        Row("One slot, both limits, decisions a second", f"{got['slot']:,.0f}"),
+        Row("Cluster's memory a client", f"{client_bytes:.0f} bytes"),
+    ]
+
+
+def run(rig: Rig) -> Iterator[Row]:
+    for scenario in (one_server, cluster):
+        with contextlib.ExitStack() as stack:
+            yield from scenario(rig, stack)
