@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
-#include <deque>
+#include <map>
 #include <optional>
 #include <thread>
 #include <utility>
@@ -122,7 +122,7 @@ class RedisStore final : public Store {
       health = health_;
     }
     for (const std::shared_ptr<Job>& job : arrivals) {
-      jobs_.push_back(job);
+      jobs_[{job->deadline(), job.get()}] = job;
       if (survey_.keyspace()) {
         dispatcher_.Enqueue(job, job->Begin(*survey_.keyspace()));
       } else {
@@ -135,24 +135,25 @@ class RedisStore final : public Store {
     ExpireJobs();
   }
 
+  // The caller keeps the job alive.
   void Finish(Job& job) {
+    jobs_.erase({job.deadline(), &job});
     waiting_requests_ -= job.request_count();
     job.Finish();
     if (stopping_) loop_.Wake();
   }
 
-  // Jobs arrive in about the order of their deadlines, so one timer serves them all.
+  // Every job has the same time, so a newer one never needs the timer sooner.
   void ExpireJobs() {
-    for (; !jobs_.empty(); jobs_.pop_front()) {
-      Job& job = *jobs_.front();
-      if (job.finished()) continue;
-      const Micros time_left = job.deadline() - clock_.Now();
+    while (!jobs_.empty()) {
+      const std::shared_ptr<Job> job = jobs_.begin()->second;
+      const Micros time_left = job->deadline() - clock_.Now();
       if (time_left > 0) return expiry_.StartIfIdle(time_left);
       const absl::Status failure =
           Unavailable(absl::StrCat("no answer in ", FormatDuration(options_.timeout)));
       NoteFailure(failure);
-      job.Abandon(failure);
-      Finish(job);
+      job->Abandon(failure);
+      Finish(*job);
     }
     if (stopping_ && waiting_requests_ == 0) loop_.Stop();
   }
@@ -191,7 +192,7 @@ class RedisStore final : public Store {
   Nodes nodes_;
   Survey survey_;
   Dispatcher dispatcher_;
-  std::deque<std::shared_ptr<Job>> jobs_;
+  std::map<std::pair<Micros, const Job*>, std::shared_ptr<Job>> jobs_;  // Unfinished, by deadline.
   Timer expiry_;
 
   std::atomic<bool> stopping_ = false;
