@@ -28,7 +28,7 @@ local input, input_size = unpack_numbers(ARGV[1])
 local caller_clock, latest, plain_count, log_count, terms_count =
     input[1] == 1, input[2], input[3], input[4], input[5]
 local at = 6
--- Under the caller's clock: the time of the latest change, and the counters by when they are as new.
+-- Under the caller's clock: the latest change's time, and the counters by when they are as new.
 local clock_key, due_key = KEYS[plain_count + log_count + 1], KEYS[plain_count + log_count + 2]
 
 local function read_terms()
@@ -86,7 +86,11 @@ local function convert(counter, terms, now)
   local rule = terms.rule
   if counter.time then
     local anchor = min(now, max(counter.changed_at, terms.since))
-    if rule.fresh_at(counter) <= anchor then clear(counter, rule) else rule.inherit(counter, terms, anchor) end
+    if rule.fresh_at(counter) <= anchor then
+      clear(counter, rule)
+    else
+      rule.inherit(counter, terms, anchor)
+    end
     counter.converted = true
   end
   counter.scale, counter.window = terms.scale, terms.window
@@ -110,7 +114,8 @@ local function weigh(action, first, last, spent_at, now)
       clear(counter, rule)
       counter.changed = true
     elseif terms.refund > 0 then
-      if action == UNDO then rule.undo(counter, terms, spent_at, now) else rule.refund(counter, terms, now) end
+      local give_back = action == UNDO and rule.undo or rule.refund
+      give_back(counter, terms, now, spent_at)
       counter.changed, counter.changed_at, latest, any_changed = true, now, now, true
     end
     local fits = terms.cost <= terms.capacity and rule.fits(counter, terms, now)

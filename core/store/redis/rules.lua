@@ -8,7 +8,7 @@
 --   fits(counter, terms, now)             whether terms.cost, which is within the capacity, fits
 --   spend(counter, terms, cost, now)
 --   refund(counter, terms, now)           gives back terms.refund
---   undo(counter, terms, spent_at, now)   takes back terms.refund that was spent at `spent_at`,
+--   undo(counter, terms, now, spent_at)   takes back terms.refund that was spent at `spent_at`,
 --                                         erring towards keeping it
 --   inherit(counter, terms, now)          converts from the counter's numbers to the terms'
 --   fresh_at(counter)
@@ -86,7 +86,7 @@ makers[1] = function()
   end
 
   -- Without the charge the bucket might have stood full, earning nothing, until its last change.
-  function rule.undo(bucket, terms, spent_at, now)
+  function rule.undo(bucket, terms, now, spent_at)
     local micros, slack = span_of(terms.refund, terms.window, terms.scale)
     micros = micros - max(0, bucket.changed_at - spent_at)
     if micros > 0 then owe(bucket, terms.scale, -micros, -slack, now) end
@@ -122,7 +122,9 @@ makers[3] = function()
     return terms.scale == 1 and now - fmod(now, terms.window) or now
   end
 
-  function rule.fits(counter, terms, now) return used(counter, now) + terms.cost <= terms.capacity end
+  function rule.fits(counter, terms, now)
+    return used(counter, now) + terms.cost <= terms.capacity
+  end
 
   function rule.spend(counter, terms, cost, now)
     local before = used(counter, now)
@@ -135,7 +137,7 @@ makers[3] = function()
     if counter.amount <= 0 then counter.time = false end
   end
 
-  function rule.undo(counter, terms, spent_at, now)
+  function rule.undo(counter, terms, now, spent_at)
     if counter.time and counter.time <= spent_at then rule.refund(counter, terms, now) end
   end
 
@@ -199,7 +201,7 @@ makers[4] = function()
   function rule.refund(counter, terms, now) lower(counter, terms.refund, now) end
 
   -- terms.refund is what the charge added to the rate, and it has decayed with the rest.
-  function rule.undo(counter, terms, spent_at, now)
+  function rule.undo(counter, terms, now, spent_at)
     local gap = max(0, (counter.time or 0) - spent_at)
     lower(counter, terms.refund * exp(-gap / terms.window), now)
   end

@@ -39,8 +39,8 @@ local function sum_before(log, i)
 end
 
 local function set_last(log, last)
-  log.last = last
-  if last < log.first then log.time, log.sum = false, 0 else log.time, log.sum = mark_of(log, last) end
+  log.last, log.time, log.sum = last, false, 0
+  if last >= log.first then log.time, log.sum = mark_of(log, last) end
 end
 
 local function load_log(key)
@@ -141,7 +141,7 @@ makers[2] = function()
   function rule.refund(log, terms) cut_to(log, log.sum - terms.refund) end
 
   -- The charge is in the first mark from `spent_at` on, unless that has expired.
-  function rule.undo(log, terms, spent_at, now)
+  function rule.undo(log, terms, now, spent_at)
     local own = search(log, spent_at - 1, 0)
     if own > log.last or now - spent_at >= log.window then return end
     local amount = min(terms.refund, sum_before(log, own + 1) - sum_before(log, own))

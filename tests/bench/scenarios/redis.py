@@ -84,7 +84,7 @@ def any_key(start: bytes) -> bytes:
 
 
 def piped_cost(rig: Rig, redis: Server, make: Callable[[], list[bytes]], each: int = 1) -> float:
-    """Redis's CPU microseconds for a decision, when one pipeline of commands makes `each` apiece."""
+    """Redis's CPU microseconds a decision, under a pipeline of commands that make `each`."""
     commands = [make() for _ in range(int(100_000 * rig.seconds) // each)]
     text = b"".join(
         b"*%d\r\n" % len(words) + b"".join(b"$%d\r\n%s\r\n" % (len(w), w) for w in words)

@@ -32,7 +32,7 @@ Client ClientOf(const ServerProcess& server) {
 int PassesInARace(const std::string& url, std::vector<std::string> flags) {
   flags.insert(flags.end(), {"--store", url, "--store-timeout", "20s"});
   std::deque<ServerProcess> servers;
-  std::vector<Client> clients;
+  std::deque<Client> clients;
   for (int i = 0; i < 3; ++i) clients.push_back(ClientOf(servers.emplace_back(flags)));
   std::atomic<int> passed = 0;
   std::vector<std::jthread> threads;

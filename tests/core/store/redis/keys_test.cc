@@ -142,8 +142,8 @@ TEST(RedisCalls, OneForALoneRequestAndOneForABatch) {
 
 TEST(RedisCalls, RequestWithMoreChecksThanLuaTakesAtOnceIsOneCall) {
   const RedisServer redis;
-  std::vector<LimitSpec> limits;
-  for (int i = 0; i < 130; ++i) limits.push_back({std::to_string(i), Bucket(200 - i, kHour)});
+  std::vector<LimitSpec> limits(130);
+  for (int i = 0; i < 130; ++i) limits[i] = {std::to_string(i), Bucket(200 - i, kHour)};
   Driver driver = DriverOn(OnRedisClock(redis.url()), DefaultPolicy(limits));
   const Crowd crowd(kMaxCharges);
   Call widest;
