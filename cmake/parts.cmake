@@ -49,7 +49,11 @@ function(sluice_proto target)
       COMMAND protobuf::protoc -I ${CMAKE_CURRENT_SOURCE_DIR} --cpp_out ${out} --grpc_out ${out}
               --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin> ${proto}
       DEPENDS ${proto} VERBATIM)
-    target_sources(${target} PRIVATE ${stem}.pb.cc ${stem}.grpc.pb.cc)
+    target_sources(${target} PRIVATE ${stem}.pb.cc)
+    file(STRINGS ${proto} services REGEX "^service ")
+    if(services)
+      target_sources(${target} PRIVATE ${stem}.grpc.pb.cc)
+    endif()
   endforeach()
   set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON)
   target_compile_features(${target} PUBLIC cxx_std_20)

@@ -2,6 +2,7 @@
 // the memory, and lets repeated keys and alias bombs through.
 
 #include <algorithm>
+#include <optional>
 #include <sstream>
 #include <string>
 #include <utility>
@@ -39,6 +40,15 @@ YamlFault TooDeep(uint32_t line) {
   return {line, absl::StrCat("lists and maps nest more than ", kMaxYamlDepth, " deep")};
 }
 
+// Text pasted from a web page has them where YAML needs spaces, and they look the same.
+bool HasStrayNoBreakSpace(absl::string_view line) {
+  const size_t found = line.find("\xC2\xA0");
+  if (found == absl::string_view::npos) return false;
+  const absl::string_view before = line.substr(0, found);
+  if (before.find_first_of("#\"'") != absl::string_view::npos) return false;
+  return absl::EndsWith(before, ":") || before.find_first_not_of(" -") == absl::string_view::npos;
+}
+
 // Finds the faults that yaml-cpp would miss, misreport or be slow to reach.
 void ScreenLines(absl::string_view text) {
   uint32_t number = 0;
@@ -50,6 +60,9 @@ void ScreenLines(absl::string_view text) {
     }
     if (line.find('\r') + 1 < line.size() && absl::StrContains(line, '\r')) {
       throw YamlFault{number, "a line ends in CR alone; save the file with LF or CRLF"};
+    }
+    if (HasStrayNoBreakSpace(line)) {
+      throw YamlFault{number, "this line has a no-break space; retype it as a plain space"};
     }
     // yaml-cpp holds every token of a bracketed value before it reports the first.
     for (const char c : line) {

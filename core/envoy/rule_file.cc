@@ -18,7 +18,7 @@
 namespace sluice::envoy {
 namespace {
 
-constexpr size_t kMaxRulesInDomain = 100'000;
+constexpr size_t kMaxDescriptorItems = 100'000;
 constexpr size_t kMaxPathBytes = 2048;
 
 constexpr absl::string_view kTopKeys[] = {"domain", "descriptors"};
@@ -140,6 +140,10 @@ class RuleReader {
                             Scope scope) {
     SLUICE_ASSIGN_OR_RETURN(const auto items, OptionalList(node, "descriptors", "key"));
     for (const YamlNode& item : items) {
+      if (++rules_.descriptor_count > kMaxDescriptorItems) {
+        return item.Error(absl::StrCat("all the files together may have ",
+                                       FormatCount(kMaxDescriptorItems), " descriptors at most"));
+      }
       SLUICE_RETURN_IF_ERROR(ReadDescriptor(item, parent, path, scope));
     }
     return absl::OkStatus();
@@ -173,10 +177,6 @@ class RuleReader {
     NoticeInertParts(node, entry);
 
     if (const std::optional<YamlNode> rate_limit = Given(node, "rate_limit")) {
-      if (domain_->rules.size() == kMaxRulesInDomain) {
-        return node.Error(
-            absl::StrCat("a domain may have ", FormatCount(kMaxRulesInDomain), " rules at most"));
-      }
       SLUICE_ASSIGN_OR_RETURN(child->rule, ReadRateLimit(*rate_limit));
       SLUICE_ASSIGN_OR_RETURN(child->rule->limit.shadow, Flag(node, "shadow_mode"));
       SLUICE_ASSIGN_OR_RETURN(child->rule->quota_mode, Flag(node, "quota_mode"));

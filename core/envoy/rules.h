@@ -83,6 +83,7 @@ class RuleSet {
 
   // What the files say that has no effect, or may surprise, each with its place.
   std::vector<std::string> notices;
+  size_t descriptor_count = 0;
 
  private:
   std::vector<std::unique_ptr<Domain>> domains_;

@@ -49,6 +49,9 @@ TEST(Yaml, RefusesWhatWouldBeLostOrMisread) {
   EXPECT_THAT(YamlError("a: 1\nb: caf\xe9\n"), StartsWith("f.yaml:2: this is not UTF-8"));
   EXPECT_THAT(YamlError(std::string("a: 1\n\0\0", 7)), StartsWith("f.yaml:2: this is not UTF-8"));
   EXPECT_THAT(YamlError("a: 1\rb: 2\r"), HasSubstr("CR alone"));
+  EXPECT_THAT(YamlError("a:\u00a0x\n"), HasSubstr("1: this line has a no-break space"));
+  EXPECT_THAT(YamlError("a:\n \u00a0x: 1\n"), HasSubstr("2: this line has a no-break space"));
+  EXPECT_EQ(YamlError("a: x\u00a0y  # note:\u00a0z\n"), "");
   EXPECT_THAT(YamlError(","), StartsWith("f.yaml:1: "));
 }
 

@@ -104,6 +104,14 @@ TEST(EnvoyRuleFile, WhatHasNoEffectLoadsWithOneNoticeAFile) {
   EXPECT_FALSE(rules->Policies()[0].limits[0].shadow);
 }
 
+TEST(SlowEnvoyRuleFile, AliasesCannotMultiplyDescriptorsWithoutBound) {
+  std::string descriptors = "- key: first\n  descriptors: &many\n";
+  for (int i = 0; i < 400; ++i) descriptors += "  - key: k" + std::to_string(i) + "\n";
+  for (int i = 0; i < 400; ++i)
+    descriptors += "- {key: k" + std::to_string(i) + ", descriptors: *many}\n";
+  EXPECT_THAT(RulesOf(descriptors).status().ToString(), HasSubstr("100,000 descriptors at most"));
+}
+
 std::string FolderProblem(const testing::TempDir& dir,
                           SharedDomains shared = SharedDomains::kRefuse) {
   return std::string(LoadRules(dir.path(), shared).status().message());
