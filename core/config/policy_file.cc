@@ -53,7 +53,7 @@ class PolicyReader {
       return node.Error(absl::StrCat("names that start with \"", kEnvoyPolicyPrefix,
                                      "\" are kept for Envoy's rules; choose another"));
     }
-    policy_.name = std::string(name.text());
+    policy_.name = std::string{name.text()};
     SLUICE_RETURN_IF_ERROR(node.CheckKeys({"limits", "overrides", "ip_prefix", "on_store_error"}));
     SLUICE_RETURN_IF_ERROR(ReadOptions(node));
     SLUICE_ASSIGN_OR_RETURN(
@@ -99,7 +99,7 @@ class PolicyReader {
       return node.Error(absl::StrCat("a policy may have ", kMaxLimitsInPolicy, " limits at most"));
     }
     LimitSpec& limit = policy_.limits.emplace_back();
-    limit.name = std::string(name);
+    limit.name = std::string{name};
     WrittenSettings written;
     SLUICE_ASSIGN_OR_RETURN(limit.settings, written.Read(node));
     if (const std::optional<YamlNode> per = node.Find("per")) {
@@ -127,7 +127,7 @@ class PolicyReader {
                             NamedEntries(node, "limits", "{client: {burst: 50}}"));
     for (const YamlNode::Entry& change : changes) {
       SLUICE_ASSIGN_OR_RETURN(const auto settings, ReadChange(change.key, change.value));
-      spec.changes.push_back({std::string(change.key.text()), settings});
+      spec.changes.push_back({std::string{change.key.text()}, settings});
     }
     return absl::OkStatus();
   }

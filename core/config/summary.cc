@@ -60,7 +60,7 @@ std::optional<std::string> FirstDoubtfulClient(const PolicySpec& policy) {
       if (!policy.ip_prefix && range && absl::StrContains(client, '/')) {
         return absl::StrCat(Quoted(client), " is only a name; add ip_prefix to make it a range");
       }
-      keys.push_back(policy.ip_prefix ? std::string(range->bytes()) : client);
+      keys.push_back(policy.ip_prefix ? std::string{range->bytes()} : client);
       bool covered = earlier.contains(keys.back());
       if (policy.ip_prefix) {
         for (int bits = range->is_v4() ? Network::kV4Offset : 0; bits < range->bits(); ++bits) {

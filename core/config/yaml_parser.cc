@@ -23,8 +23,9 @@ namespace sluice {
 namespace {
 
 constexpr size_t kMaxYamlDepth = 100;
-// Counted without regard to quotes and comments, and so far looser than kMaxYamlDepth.
+// These two are counted without regard to quotes and comments, and so are loose.
 constexpr int kMaxOpenBrackets = 10'000;
+constexpr int kMaxBracketedItems = 1'000'000;
 
 // Thrown through yaml-cpp, which has no other way to stop.
 struct YamlFault {
@@ -53,6 +54,7 @@ bool HasStrayNoBreakSpace(absl::string_view line) {
 void ScreenLines(absl::string_view text) {
   uint32_t number = 0;
   int open_brackets = 0;
+  int commas = 0;
   for (const absl::string_view line : absl::StrSplit(text, '\n')) {
     ++number;
     if (!IsUtf8(line) || absl::StrContains(line, '\0')) {
@@ -69,6 +71,11 @@ void ScreenLines(absl::string_view text) {
       if (c == '[' || c == '{') ++open_brackets;
       if ((c == ']' || c == '}') && open_brackets > 0) --open_brackets;
       if (open_brackets > kMaxOpenBrackets) throw TooDeep(number);
+      commas = open_brackets == 0 ? 0 : commas + (c == ',' ? 1 : 0);
+      if (commas == kMaxBracketedItems) {
+        throw YamlFault{number, absl::StrCat("brackets hold more than ", FormatCount(commas),
+                                             " items; write them one a line, without brackets")};
+      }
     }
   }
 }

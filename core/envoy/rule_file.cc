@@ -86,7 +86,7 @@ absl::Status ChooseAlgorithm(const YamlNode& rate_limit, Settings& settings) {
     SLUICE_ASSIGN_OR_RETURN(settings.burst, burst->AsCount());
   }
   const absl::Status made = MakeAlgorithm(settings).status();
-  if (made.ok()) return made;
+  if (made.ok()) return absl::OkStatus();
   return rate_limit.Error(settings.limit == 0
                               ? "this algorithm needs a requests_per_unit of at least 1"
                               : made.message());
@@ -223,7 +223,7 @@ class RuleReader {
 
   absl::Status ReadNames(const YamlNode& rate_limit, Rule& rule) {
     SLUICE_ASSIGN_OR_RETURN(const absl::string_view name, OptionalText(rate_limit, "name"));
-    rule.name = std::string(name);
+    rule.name = std::string{name};
     SLUICE_ASSIGN_OR_RETURN(const auto items, OptionalList(rate_limit, "replaces", "name"));
     for (const YamlNode& item : items) {
       SLUICE_RETURN_IF_ERROR(CheckKeys(item, {"name"}));

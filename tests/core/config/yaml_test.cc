@@ -74,6 +74,10 @@ TEST(Yaml, BoundsNesting) {
   EXPECT_THAT(YamlError("a: &a [*a]"), HasSubstr("inside its own anchor"));
 }
 
+TEST(Yaml, BoundsWhatBracketsHold) {
+  EXPECT_THAT(YamlError("[" + std::string(1'000'000, ',')), HasSubstr("more than 1,000,000 items"));
+}
+
 TEST(Yaml, BoundsWhatAliasesExpandTo) {
   std::string bomb = "a0: &a0 [x, x]\n";
   for (int i = 1; i < 60; ++i) {

@@ -114,7 +114,7 @@ TEST(SlowEnvoyRuleFile, AliasesCannotMultiplyDescriptorsWithoutBound) {
 
 std::string FolderProblem(const testing::TempDir& dir,
                           SharedDomains shared = SharedDomains::kRefuse) {
-  return std::string(LoadRules(dir.path(), shared).status().message());
+  return std::string{LoadRules(dir.path(), shared).status().message()};
 }
 
 TEST(EnvoyRuleFolder, ReadsRuleFilesAndNamesTheOthers) {

@@ -13,7 +13,7 @@
 namespace sluice {
 namespace {
 
-constexpr int64_t kLimit = 10;
+constexpr int kLimit = 10;
 constexpr Micros kWindow = 10 * kSecond;
 constexpr Micros kEnd = 60 * kSecond;
 constexpr Micros kStep = 50 * kMillisecond;
