@@ -134,8 +134,15 @@ class Batch {
     return request;
   }
   // Adds a charge to the newest request.
-  void AddCharge(const Charge& charge) {
-    charges_.emplace_back() = charge;  // Unlike push_back, this needs no copy on the stack.
+  [[gnu::always_inline]] void AddCharge(const Charge& charge) {
+    // Field by field, since a copy of the whole would wait for the caller's narrower stores.
+    Charge& added = charges_.emplace_back();
+    added.policy = charge.policy;
+    added.client = charge.client;
+    added.cost = charge.cost;
+    added.incurred = charge.incurred;
+    added.alternative = charge.alternative;
+    if (charge.limit) added.limit = *charge.limit;
     ++requests_.back().charge_count;
   }
 

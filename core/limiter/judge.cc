@@ -90,7 +90,8 @@ void Judge(Request& request, absl::Span<Check> checks, State* const* states, Mic
     if (check.wait > 0 && !ExceedsCapacity(check)) {
       check.wait = std::max<Micros>(1, check.algorithm->Wait(state, check.cost, now));
     }
-    const int64_t remaining = check.algorithm->Remaining(state, now);
+    const bool used_up = check.wait > 0 && check.cost <= 1;
+    const int64_t remaining = used_up ? 0 : check.algorithm->Remaining(state, now);
     if (check.role == Role::kEnforced) decision.remaining = std::min(decision.remaining, remaining);
     if (check.role == Role::kAlternative) best_alternative = std::max(best_alternative, remaining);
     if (request.detail) decision.limits.push_back(StatusOf(check, state, remaining, now));

@@ -28,14 +28,11 @@ class PolicyBuilder {
     policy_.ip_prefix_ = spec.ip_prefix;
     policy_.on_store_error_ = spec.on_store_error;
     policy_.counts_ = std::make_shared<Counts>();
-    policy_.override_count_ = spec.overrides.size();
     if (const auto& prefix = spec.ip_prefix;
         prefix && (prefix->v4 < 0 || prefix->v4 > 32 || prefix->v6 < 0 || prefix->v6 > 128)) {
       return absl::InvalidArgumentError("ip_prefix takes v4 from 0 to 32, and v6 from 0 to 128");
     }
     for (const LimitSpec& limit : spec.limits) SLUICE_RETURN_IF_ERROR(AddLimit(limit));
-    // Overrides point into the rows, which therefore must never move.
-    policy_.override_rows_.reserve(spec.overrides.size() * spec.limits.size());
     for (const OverrideSpec& entry : spec.overrides) SLUICE_RETURN_IF_ERROR(AddOverride(entry));
     return absl::OkStatus();
   }
@@ -58,9 +55,8 @@ class PolicyBuilder {
   }
 
   absl::Status AddOverride(const OverrideSpec& spec) {
-    auto& rows = policy_.override_rows_;
-    const Algorithm** row = rows.data() + rows.size();
-    for (const Limit& limit : policy_.limits_) rows.push_back(limit.algorithm.get());
+    std::vector<const Algorithm*> row(policy_.limits_.size());
+    for (size_t i = 0; i < row.size(); ++i) row[i] = policy_.limits_[i].algorithm.get();
 
     std::vector<std::pair<Limit*, AlgorithmPtr>> changed;
     for (const OverrideSpec::Change& change : spec.changes) {
@@ -76,16 +72,20 @@ class PolicyBuilder {
       changed.emplace_back(&limit, std::move(algorithm));
     }
 
+    Policy::Override entry = {
+        .algorithms = policy_.override_rows_.insert(std::move(row)).first->data(),
+        .place = policy_.override_count_++};
     for (const std::string& client : spec.clients) {
       SLUICE_ASSIGN_OR_RETURN(std::string key, OverrideKey(client));
-      const OverrideTag tag = XXH3_64bits(key.data(), key.size()) | 1;  // Never kNoOverride.
-      if (!policy_.overrides_.emplace(std::move(key), Policy::Override{tag, row}).second) continue;
-      for (const auto& [limit, algorithm] : changed) limit->overridden.emplace(tag, algorithm);
+      entry.tag = XXH3_64bits(key.data(), key.size()) | 1;  // Never kNoOverride.
+      if (!policy_.overrides_.emplace(std::move(key), entry).second) continue;
+      for (const auto& [limit, algorithm] : changed)
+        limit->overridden.emplace(entry.tag, algorithm);
     }
     return absl::OkStatus();
   }
 
-  // Overrides with equal settings share one object, which then stays in the cache.
+  // Overrides with equal settings share one object, and so one row.
   absl::StatusOr<AlgorithmPtr> OverridingAlgorithm(const Limit& limit, const Settings& settings) {
     if (limit.scope == Scope::kService) {
       return ErrorIn("limit", limit.name,
@@ -126,7 +126,7 @@ const Policy::Override* Policy::FindOverride(const Network& address) const {
     // A short IPv6 range such as ::/0 covers the mapped addresses, but is not meant for them.
     if (address.is_v4() && bits < Network::kV4Offset) continue;
     const Override* match = FindOverride(address.Prefix(bits).bytes());
-    if (match != nullptr && (first == nullptr || match->algorithms < first->algorithms)) {
+    if (match != nullptr && (first == nullptr || match->place < first->place)) {
       first = match;
     }
   }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/node_hash_set.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "core/algorithms/algorithm.h"
@@ -56,6 +57,7 @@ class Policy {
     OverrideTag tag;
     // For each limit: the rule to apply, which may be the limit's own, or null for `unlimited`.
     const Algorithm* const* algorithms;
+    size_t place;  // Among the policy's overrides.
   };
 
   const std::string& name() const { return name_; }
@@ -95,8 +97,8 @@ class Policy {
 
   size_t override_count_ = 0;
   absl::flat_hash_map<std::string, Override> overrides_;
-  // A row for each override, in their order, that Override::algorithms points at.
-  std::vector<const Algorithm*> override_rows_;
+  // What Override::algorithms points at. Equal rows are one, which then stays in the cache.
+  absl::node_hash_set<std::vector<const Algorithm*>> override_rows_;
   std::vector<int> range_lengths_;
 };
 

@@ -74,8 +74,8 @@ inline size_t MemoryStore::DecideGroup(Batch& batch, absl::Span<Request> request
   size_t size = 1;
   const size_t most = std::min(requests.size(), kGroupSize);
   while (size < most && guard.TryAdd(batch.checks(requests[size]))) ++size;
-  for (size_t i = 1; i < size; ++i) {
-    for (const Check& check : batch.checks(requests[i])) {
+  for (const Request& request : requests.first(size)) {
+    for (const Check& check : batch.checks(request)) {
       if (check.limit->scope == Scope::kClient) CountersOf(check).Prefetch(check.key);
     }
   }
