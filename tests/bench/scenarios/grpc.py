@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import rig as limits
+from chart import bar_chart
 from rig import BOTH_LIMITS, CLIENTS, Rig, Row, Server, at_most
 
 METRICS = ("--http-listen", "127.0.0.1:0")
@@ -58,6 +59,17 @@ def redis_sides(rig: Rig, redis: Server) -> dict[str, Callable[[], float]]:
     return sides
 
 
+def draw(rig: Rig, us: dict[str, float]) -> None:
+    """Leaves performance.svg beside the programs' folder."""
+    ours = {what: 1e3 / us[what] for what in BATCHED} | {"Unary Allow": 1e3 / us["unary"]}
+    peers = {
+        "Redis with Lua, pipelined": 1e3 / us["redis"],
+        "An empty unary handler": 1e3 / us["null unary"],
+    }
+    chart = bar_chart("Thousands of decisions for each second of server CPU", ours, peers)
+    (rig.bin_dir.parent / "performance.svg").write_text(chart)
+
+
 def run(rig: Rig) -> Iterator[Row]:
     with contextlib.ExitStack() as stack:
         disk = stack.enter_context(rig.sluiced(*BOTH_LIMITS, *METRICS))
@@ -89,6 +101,7 @@ def run(rig: Rig) -> Iterator[Row]:
         sides["hot"] = lambda: rig.cost(hot, *STREAM, clients=1)
         us = rig.medians(sides)
 
+    draw(rig, us)
     for what, (_, times) in BATCHED.items():
         against = f"{us['redis'] / us[what]:.1f}x less than Redis with Lua ({us['redis']:.3g} µs)"
         yield Row(
