@@ -4,6 +4,7 @@
 #include <sodium/utils.h>
 
 #include <algorithm>
+#include <mutex>
 #include <optional>
 #include <utility>
 
@@ -51,7 +52,7 @@ absl::StatusOr<std::vector<TokenDigest>> ReadTokens(const std::string& path) {
 absl::Status Access::LoadTokens() {
   SLUICE_ASSIGN_OR_RETURN(auto tokens, ReadTokens(options_.token_file));
   SLUICE_ASSIGN_OR_RETURN(auto admin_tokens, ReadTokens(options_.admin_token_file));
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   tokens_ = std::move(tokens);
   admin_tokens_ = std::move(admin_tokens);
   return absl::OkStatus();
@@ -93,7 +94,7 @@ absl::Status Access::Check(Privilege privilege, Reach reach, absl::string_view t
                                                    " token: send `authorization: Bearer TOKEN`"));
   }
   const Digest digest = DigestOf(token);
-  const absl::ReaderMutexLock lock(&mutex_);
+  const std::shared_lock lock(mutex_);
   const bool is_admin = ContainsInConstantTime(admin_tokens_, digest);
   const bool is_caller = ContainsInConstantTime(tokens_, digest);
   if (is_admin || (is_caller && !admin)) return absl::OkStatus();

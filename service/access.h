@@ -2,12 +2,13 @@
 #define SLUICE_SERVICE_ACCESS_H_
 
 #include <array>
+#include <shared_mutex>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
-#include "absl/synchronization/mutex.h"
 
 namespace sluice {
 
@@ -51,7 +52,7 @@ class Access {
   using Digest = std::array<unsigned char, 32>;
 
   const AccessOptions options_;
-  mutable absl::Mutex mutex_;
+  mutable std::shared_mutex mutex_;
   std::vector<Digest> tokens_;
   std::vector<Digest> admin_tokens_;
 };

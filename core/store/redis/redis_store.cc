@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
+#include <condition_variable>
 #include <map>
+#include <mutex>
 #include <optional>
 #include <thread>
 #include <utility>
@@ -10,7 +13,6 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "absl/synchronization/mutex.h"
 #include "core/clock.h"
 #include "core/limiter/judge.h"
 #include "core/log.h"
@@ -32,7 +34,7 @@ constexpr size_t kMaxWaitingRequests = 65'536;
 constexpr size_t kMaxPrefixBytes = 128;
 // How long a failed call shows in the status, and how long opening waits for a first answer.
 constexpr Micros kFailureShown = 5 * kSecond;
-constexpr absl::Duration kFirstAnswerWait = absl::Seconds(1);
+constexpr std::chrono::seconds kFirstAnswerWait(1);
 
 class RedisStore final : public Store {
  public:
@@ -53,8 +55,8 @@ class RedisStore final : public Store {
         expiry_(loop_, [this] { ExpireJobs(); }),
         health_(Unavailable("no answer yet")),
         thread_([this] { loop_.Run(); }) {
-    const absl::MutexLock lock(&mutex_);
-    mutex_.AwaitWithTimeout(absl::Condition(&surveyed_), kFirstAnswerWait);
+    std::unique_lock lock(mutex_);
+    survey_done_.wait_for(lock, kFirstAnswerWait, [this] { return surveyed_; });
   }
 
   ~RedisStore() override {
@@ -91,7 +93,7 @@ class RedisStore final : public Store {
   }
 
   StoreStatus status() const override {
-    const absl::MutexLock lock(&mutex_);
+    const std::lock_guard lock(mutex_);
     const bool show_failure = health_.ok() && clock_.Now() < failed_at_ + kFailureShown;
     return {.kind = "redis",
             .ready = health_.ok(),
@@ -106,7 +108,7 @@ class RedisStore final : public Store {
 
   // Returns whether the inbox was empty. If it was not, the loop has been woken already.
   bool Post(std::shared_ptr<Job> job) {
-    const absl::MutexLock lock(&mutex_);
+    const std::lock_guard lock(mutex_);
     inbox_.push_back(std::move(job));
     return inbox_.size() == 1;
   }
@@ -117,7 +119,7 @@ class RedisStore final : public Store {
     std::vector<std::shared_ptr<Job>> arrivals;
     absl::Status health;
     {
-      const absl::MutexLock lock(&mutex_);
+      const std::lock_guard lock(mutex_);
       arrivals.swap(inbox_);
       health = health_;
     }
@@ -161,7 +163,7 @@ class RedisStore final : public Store {
   void NoteFailure(const absl::Status& failure) {
     ++errors_;
     survey_.Hasten();
-    const absl::MutexLock lock(&mutex_);
+    const std::lock_guard lock(mutex_);
     if (failure != failure_ || clock_.Now() >= failed_at_ + kFailureShown) {
       Log(LogLevel::kWarning, absl::StrCat("calls are failing: ", failure.message()));
     }
@@ -171,7 +173,7 @@ class RedisStore final : public Store {
 
   void NoteSurvey(const absl::Status& outcome, std::optional<Micros> redis_time) {
     if (redis_time) clock_lag_ = *redis_time - clock_.Now();
-    const absl::MutexLock lock(&mutex_);
+    const std::lock_guard lock(mutex_);
     if (!outcome.ok() && outcome != health_) {
       Log(LogLevel::kError, absl::StrCat("the store is not ready: ", outcome.message()));
     } else if (outcome.ok() && !health_.ok() && surveyed_) {
@@ -179,6 +181,7 @@ class RedisStore final : public Store {
     }
     health_ = outcome;
     surveyed_ = true;
+    survey_done_.notify_one();
   }
 
   const RedisOptions options_;
@@ -201,7 +204,8 @@ class RedisStore final : public Store {
   std::atomic<Micros> clock_lag_ = 0;      // Behind Redis's.
   std::atomic<Micros> latest_change_ = 0;  // Under the caller's clock.
 
-  mutable absl::Mutex mutex_;
+  mutable std::mutex mutex_;
+  std::condition_variable survey_done_;
   std::vector<std::shared_ptr<Job>> inbox_;
   bool surveyed_ = false;
   absl::Status health_;

@@ -150,9 +150,11 @@ TEST(MemoryStore, ReloadsAndSweepsUnderRacingBatchesLoseNoCharge) {
   };
   Driver driver(policies(kDay), std::make_unique<MemoryStore>(MemoryOptions{}));
   std::vector<std::string> names(500);
-  std::vector<Call> calls;
-  for (std::string& name : names)
-    calls.push_back({{{.client = name = std::to_string(calls.size())}}});
+  std::vector<Call> calls(names.size());
+  for (size_t i = 0; i < names.size(); ++i) {
+    names[i] = std::to_string(i);
+    calls[i].charges = {{.client = names[i]}};
+  }
 
   std::atomic<int> passed = 0;
   std::atomic<int> running = 4;
