@@ -6,7 +6,7 @@ option(SLUICE_BUILD_CLIENT "Build the client library" ON)
 option(SLUICE_BUILD_PROGRAMS "Build sluiced and sluice, and both libraries" ${PROJECT_IS_TOP_LEVEL})
 option(SLUICE_BUILD_TESTS "Build the tests, if the programs are built" ${PROJECT_IS_TOP_LEVEL})
 option(SLUICE_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
-option(SLUICE_STRICT "Turn on warnings, as errors" ${PROJECT_IS_TOP_LEVEL})
+option(SLUICE_STRICT "Treat warnings as errors" OFF)
 set(SLUICE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(SLUICE_BUILD_PROGRAMS)

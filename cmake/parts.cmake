@@ -18,10 +18,11 @@ function(sluice_sources target)
   target_compile_definitions(${target} PRIVATE SLUICE_VERSION="${PROJECT_VERSION}")
   # The exponential limiter must round in the same way on every machine, and as its Lua twin does.
   target_compile_options(${target} PRIVATE -ffp-contract=off -fno-semantic-interposition)
-  if(SLUICE_STRICT)
+  if(PROJECT_IS_TOP_LEVEL)
     target_compile_options(${target} PRIVATE
       -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
-      -Werror $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage -Wno-restrict>)
+      $<$<BOOL:${SLUICE_STRICT}>:-Werror>
+      $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage -Wno-restrict>)
   endif()
 endfunction()
 

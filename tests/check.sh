@@ -10,10 +10,10 @@ run_tests() {
   ctest --test-dir "$1" --parallel "$jobs" --output-on-failure --no-tests=error "${@:2}"
 }
 
-# sanitized FOLDER SANITIZERS TARGET...
+# sanitized FOLDER SANITIZERS TARGET... builds with those, and with warnings as errors.
 sanitized() {
   cmake -B "$1" -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS=-g1 \
-    -DSLUICE_SANITIZE="$2"
+    -DSLUICE_SANITIZE="$2" -DSLUICE_STRICT=ON
   cmake --build "$1" --parallel "$jobs" --target "${@:3}"
 }
 
@@ -32,7 +32,7 @@ step_tidy() {
 }
 
 step_address() {
-  sanitized build/address address,undefined all
+  sanitized build/address address,undefined all benchmarks
   run_tests build/address --label-exclude slow
 }
 

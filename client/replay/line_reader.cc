@@ -57,10 +57,8 @@ std::optional<absl::string_view> LineReader::Next() {
 bool LineReader::Fill() {
   const int read =
       gzread(file_.get(), &buffer_[end_], static_cast<unsigned>(buffer_.size() - end_));
-  if (read > 0) {
-    end_ += read;
-    return true;
-  }
+  end_ += std::max(read, 0);
+  // A read that gives data may also meet a fault, which zlib 1.3.2 forgets by the next one.
   const int system_error = errno;
   int error = Z_OK;
   gzerror(file_.get(), &error);
@@ -71,7 +69,7 @@ bool LineReader::Fill() {
         absl::DataLossError(absl::StrCat("cannot read ", Printable(name_), ": its gzip data is ",
                                          error == Z_BUF_ERROR ? "cut short" : "damaged"));
   }
-  return false;
+  return read > 0;
 }
 
 int64_t LineReader::bytes_read() const { return std::max<int64_t>(0, gzoffset(file_.get())); }

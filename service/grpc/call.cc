@@ -2,6 +2,7 @@
 
 #include <mutex>
 #include <string>
+#include <tuple>
 #include <utility>
 
 namespace sluice {
@@ -65,7 +66,7 @@ class Call {
     if (!status.ok()) return Fail(status);
     const google::protobuf::MessageLite& response = exchange_->response();
     grpc::Slice bytes(response.ByteSizeLong());
-    response.SerializeWithCachedSizesToArray(const_cast<uint8_t*>(bytes.begin()));
+    std::ignore = response.SerializeWithCachedSizesToArray(const_cast<uint8_t*>(bytes.begin()));
     if (request_bytes_ + bytes.size() < kLargeMessageBytes) endpoint_.Return(std::move(exchange_));
     exchange_.reset();
     Send(grpc::ByteBuffer(&bytes, 1));

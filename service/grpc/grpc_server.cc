@@ -62,6 +62,9 @@ class ReflectionGuard final : public experimental::ServerInterceptorFactoryInter
   const Admission& admission_;
 };
 
+// Newer releases of gRPC prefer other calls, which 1.51 lacks.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 std::shared_ptr<grpc::ServerCredentials> CredentialsFor(const Certificates& certificates) {
   const std::string identity = certificates.identity_path();
   const std::string client_ca = certificates.client_ca_path();
@@ -76,6 +79,7 @@ std::shared_ptr<grpc::ServerCredentials> CredentialsFor(const Certificates& cert
   }
   return experimental::TlsServerCredentials(tls);
 }
+#pragma GCC diagnostic pop
 
 void SetBounds(grpc::ServerBuilder& builder) {
   builder.SetMaxReceiveMessageSize(kMaxMessageBytes);

@@ -8,8 +8,7 @@ targets=("${@:2}")
 ((${#targets[@]} > 0)) || targets=(StateReader PolicyLoader RequestHandlers)
 
 CC=clang CXX=clang++ cmake -B build/fuzz -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=None \
-  -DCMAKE_CXX_FLAGS='-O1 -gline-tables-only' -DSLUICE_STRICT=OFF \
-  -DSLUICE_SANITIZE=address,undefined,fuzzer-no-link
+  -DCMAKE_CXX_FLAGS='-O1 -gline-tables-only'  -DSLUICE_SANITIZE=address,undefined,fuzzer-no-link
 cmake --build build/fuzz --parallel "$(nproc)" --target "${targets[@]/#/fuzz_}"
 for target in "${targets[@]}"; do
   mkdir -p "build/fuzz/found/$target"

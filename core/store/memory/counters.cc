@@ -191,15 +191,14 @@ Table& Counters::MakeTable(Part part, size_t shard) {
   std::unique_ptr<Shelf>& shelf = shelves_[shard];
   if (shelf == nullptr) {
     shelf = std::make_unique<Shelf>(definition_.shape());
-    budget_.Add(sizeof(Shelf));
+    budget_.Add(shelf->bytes());
   }
   return shelf->tables[Index(part)];
 }
 
 void Counters::Drop(std::unique_ptr<Shelf>& shelf) {
   if (shelf == nullptr) return;
-  budget_.Add(-shelf->tables[0].bytes() - shelf->tables[1].bytes() -
-              static_cast<int64_t>(sizeof(Shelf)));
+  budget_.Add(-shelf->bytes());
   shelf.reset();
 }
 

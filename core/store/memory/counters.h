@@ -71,6 +71,8 @@ class Counters {
   // One shard's tables, by Part. It exists only while it holds something.
   struct Shelf {
     explicit Shelf(StateShape shape) : tables{Table(shape), Table(shape)} {}
+    int64_t bytes() const { return int64_t{sizeof(Shelf)} + tables[0].bytes() + tables[1].bytes(); }
+
     std::array<Table, 2> tables;
   };
   using Shelves = std::array<std::unique_ptr<Shelf>, kShards>;
