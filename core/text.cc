@@ -100,12 +100,16 @@ absl::StatusOr<int64_t> ParseCount(absl::string_view text) {
 }
 
 std::string FormatDuration(Micros duration) {
+  if (duration == 0) return "0s";
+  if (duration < kMillisecond) return absl::StrCat(duration, "us");
+  if (duration < kSecond) return FormatSeconds(duration * (kSecond / kMillisecond)) + "ms";
   std::string text;
   for (const DurationUnit& unit : kDurationUnits) {
+    if (unit.length == kSecond) break;
     if (duration >= unit.length) absl::StrAppend(&text, duration / unit.length, unit.name);
     duration %= unit.length;
   }
-  return text.empty() ? "0s" : text;
+  return duration == 0 ? text : absl::StrCat(text, FormatSeconds(duration), "s");
 }
 
 std::string FormatSeconds(Micros duration) {

@@ -21,7 +21,7 @@ absl::StatusOr<Micros> ParseDuration(absl::string_view text);
 // Reads a whole number from 0 to kMaxAmount. Underscores may group its digits.
 absl::StatusOr<int64_t> ParseCount(absl::string_view text);
 
-// "1h30m", "250ms": the form that ParseDuration reads.
+// "1h30m", "9.5s", "250ms": the form that ParseDuration reads.
 std::string FormatDuration(Micros duration);
 
 // "8", "0.25".

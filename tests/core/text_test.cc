@@ -39,6 +39,8 @@ TEST(Text, ReadsCountsBelowTheBound) {
 }
 
 TEST(Text, FormatsQuantities) {
+  EXPECT_EQ(FormatDuration(kHour + 9'968'783), "1h9.968783s");
+  EXPECT_EQ(FormatDuration(333'334), "333.334ms");
   EXPECT_EQ(FormatSeconds(0), "0");
   EXPECT_EQ(FormatSeconds(80 * kSecond), "80");
   EXPECT_EQ(FormatSeconds(250'000), "0.25");
