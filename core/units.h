@@ -31,6 +31,9 @@ inline constexpr int64_t kMaxUsage = 4'000'000'000'000'000;
 inline constexpr size_t kMaxClientBytes = 4096;
 inline constexpr size_t kMaxCharges = 64;
 inline constexpr size_t kMaxBatch = 4096;
+// A charge makes a check for each limit of its policy. These bound one batch's time and reply.
+inline constexpr size_t kMaxBatchChecks = 2 * kMaxCharges * kMaxBatch;
+inline constexpr size_t kMaxDetailedChecks = 65'536;
 inline constexpr size_t kMaxMessageBytes = size_t{4} << 20;
 inline constexpr size_t kMaxPolicyFileBytes = size_t{16} << 20;
 

@@ -21,8 +21,6 @@
 namespace sluice {
 namespace {
 
-using TokenDigest = std::array<unsigned char, crypto_hash_sha256_BYTES>;
-
 // Digests all have one length, so comparing them reveals nothing of a token's.
 TokenDigest DigestOf(absl::string_view token) {
   TokenDigest digest;
@@ -93,7 +91,7 @@ absl::Status Access::Check(Privilege privilege, Reach reach, absl::string_view t
     return absl::UnauthenticatedError(absl::StrCat("this call needs ", admin ? "an admin" : "a",
                                                    " token: send `authorization: Bearer TOKEN`"));
   }
-  const Digest digest = DigestOf(token);
+  const TokenDigest digest = DigestOf(token);
   const std::shared_lock lock(mutex_);
   const bool is_admin = ContainsInConstantTime(admin_tokens_, digest);
   const bool is_caller = ContainsInConstantTime(tokens_, digest);

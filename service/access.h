@@ -28,6 +28,8 @@ enum class Privilege { kNone, kDecide, kAdmin };
 // Who can reach a listener: this machine alone (loopback or a Unix socket), or others too.
 enum class Reach { kLocal, kOutside };
 
+using TokenDigest = std::array<unsigned char, 32>;  // SHA-256.
+
 // Who may do what. Client certificates are the listeners' business. Thread-safe.
 class Access {
  public:
@@ -49,12 +51,10 @@ class Access {
   bool has_credentials() const;
 
  private:
-  using Digest = std::array<unsigned char, 32>;
-
   const AccessOptions options_;
   mutable std::shared_mutex mutex_;
-  std::vector<Digest> tokens_;
-  std::vector<Digest> admin_tokens_;
+  std::vector<TokenDigest> tokens_;
+  std::vector<TokenDigest> admin_tokens_;
 };
 
 // The reach of "HOST:PORT" or "unix:PATH".

@@ -45,7 +45,7 @@ Server::Server(ServerOptions options)
         return std::vector{access.tls_cert, access.tls_key, access.tls_client_ca};
       }) {}
 
-// The store comes after all that can fail, so a start that fails leaves the state as it was.
+// Files and addresses are checked before the store opens, so a mistake in them changes no state.
 absl::Status Server::Open() {
   SLUICE_RETURN_IF_ERROR(access_.LoadTokens());
   SLUICE_RETURN_IF_ERROR(certificates_.Load());

@@ -55,15 +55,24 @@ void Resolver::ResolveAll() {
 }
 
 inline bool Resolver::Resolve(Request& request) {
-  if (request.charge_count > kMaxCharges) {
-    return Reject(request, "also: a request holds at most ", kMaxCharges,
-                  " charges, its own included");
-  }
+  if (request.charge_count > kMaxCharges) return Reject(request, kTooManyCharges);
   if (request.action != Action::kReset && !ValidateTime(request)) return false;
   for (size_t index = 0; index < request.charge_count; ++index) {
-    if (!ResolveCharge(request, index)) return false;
+    if (!ResolveCharge(request, index) || !FitsInBatch(request)) return false;
   }
+  if (request.detail) detailed_checks_ += batch_.checks_.size() - request.first_check;
   return true;
+}
+
+inline bool Resolver::FitsInBatch(Request& request) {
+  const size_t checks = batch_.checks_.size();
+  if (checks > kMaxBatchChecks) {
+    return Reject(request, "requests: a message may meet at most ", kMaxBatchChecks,
+                  " limits in all; send fewer in each");
+  }
+  return !request.detail || detailed_checks_ + checks - request.first_check <= kMaxDetailedChecks ||
+         Reject(request, "detail: a reply may describe at most ", kMaxDetailedChecks,
+                " limits in all; send fewer requests in each message");
 }
 
 inline bool Resolver::ValidateTime(Request& request) const {

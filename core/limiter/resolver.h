@@ -8,6 +8,10 @@
 
 namespace sluice {
 
+inline constexpr char kTooManyCharges[] =
+    "also: a request holds at most 64 charges, its own included";
+static_assert(kMaxCharges == 64);
+
 // Which client names are valid. Over the network an empty one is nearly always a forgotten field.
 enum class ClientNames { kBounded, kAny };
 
@@ -22,6 +26,7 @@ class Resolver {
  private:
   // Each returns false, having set the request's error, if the request is invalid.
   bool Resolve(Request& request);
+  bool FitsInBatch(Request& request);
   bool ValidateTime(Request& request) const;
   bool ValidateCharge(Request& request, size_t index, const Policy* policy) const;
   bool ResolveCharge(Request& request, size_t index);
@@ -34,6 +39,7 @@ class Resolver {
   Batch& batch_;
   const bool caller_time_;
   const ClientNames names_;
+  size_t detailed_checks_ = 0;
 };
 
 }  // namespace sluice

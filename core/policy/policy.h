@@ -79,6 +79,9 @@ class Policy {
   // Every entry of every override, by name, or by Network::bytes() under `ip_prefix`.
   const absl::flat_hash_map<std::string, Override>& overrides() const { return overrides_; }
 
+  // Whether a client may match several of those entries.
+  bool overrides_may_overlap() const { return range_lengths_.size() > 1; }
+
   // The client that an address counts as, under `ip_prefix`.
   Network ClientOf(const Network& address) const {
     return address.Prefix(address.is_v4() ? Network::kV4Offset + ip_prefix_->v4 : ip_prefix_->v6);

@@ -11,8 +11,9 @@ namespace {
 // Calls of each method that a worker is ready for. gRPC holds any more until it is.
 constexpr int kAwaitedCalls = 32;
 constexpr size_t kMaxSpareExchanges = 32;
-// An exchange keeps the memory of its largest message, so after one this large it is let go.
-constexpr size_t kLargeMessageBytes = size_t{256} << 10;
+// Each field of an exchange keeps the most that it ever held, so it is let go after this much.
+constexpr size_t kBytesPerExchange = size_t{2} << 20;
+constexpr size_t kMaxWatchRequestBytes = 1024;
 
 grpc::Status ToGrpc(const absl::Status& status) {
   if (status.ok()) return grpc::Status::OK;
@@ -46,8 +47,8 @@ class Call {
       return Fail(absl::InvalidArgumentError("the request message is missing or unreadable"));
     }
     request_.Clear();
-    request_bytes_ = bytes.size();
     exchange_ = endpoint_.Borrow();
+    exchange_->bytes_handled += bytes.size();
     exchange_->Serve({reinterpret_cast<const char*>(bytes.begin()), bytes.size()},
                      [this](const absl::Status& status) { OnReply(status); });
   }
@@ -63,17 +64,20 @@ class Call {
 
  private:
   void OnReply(const absl::Status& status) {
-    if (!status.ok()) return Fail(status);
+    if (!status.ok()) {
+      exchange_.reset();
+      return Fail(status);
+    }
     const google::protobuf::MessageLite& response = exchange_->response();
     grpc::Slice bytes(response.ByteSizeLong());
     std::ignore = response.SerializeWithCachedSizesToArray(const_cast<uint8_t*>(bytes.begin()));
-    if (request_bytes_ + bytes.size() < kLargeMessageBytes) endpoint_.Return(std::move(exchange_));
+    exchange_->bytes_handled += bytes.size();
+    if (exchange_->bytes_handled < kBytesPerExchange) endpoint_.Return(std::move(exchange_));
     exchange_.reset();
     Send(grpc::ByteBuffer(&bytes, 1));
   }
 
   std::unique_ptr<Exchange> exchange_;
-  size_t request_bytes_ = 0;
 };
 
 class UnaryCall final : public Call {
@@ -101,19 +105,19 @@ class UnaryCall final : public Call {
   Event finished_ = [this](bool /*ok*/) { delete this; };
 };
 
-// A call that counts against the bound on open streams.
+// A call that takes one of `places` for as long as it is open.
 class OpenCall : public Call, public LastingCall {
  protected:
-  using Call::Call;
+  OpenCall(Endpoint& endpoint, std::atomic<int64_t>& places) : Call(endpoint), places_(places) {}
   ~OpenCall() override {
-    if (desk_.lasting.erase(this) > 0) ++desk_.admission.streams_left;
+    if (desk_.lasting.erase(this) > 0) ++places_;
   }
 
   // Fails the call, and returns false, if it may not stay.
   bool Admit() {
     desk_.lasting.insert(this);
     const absl::Status admitted =
-        --desk_.admission.streams_left < 0
+        --places_ < 0
             ? absl::ResourceExhaustedError("too many open streams: raise --max-connections")
             : CheckAccess();
     if (!admitted.ok()) Fail(admitted);
@@ -121,13 +125,17 @@ class OpenCall : public Call, public LastingCall {
   }
 
   void Close() { Fail(absl::UnavailableError("the server is shutting down")); }
+
+ private:
+  std::atomic<int64_t>& places_;
 };
 
 // Reads a message, decides it, writes the reply, and only then reads again. So a client that does
 // not read its replies stops being read, and gRPC's flow control holds it back.
 class StreamCall final : public OpenCall {
  public:
-  explicit StreamCall(Endpoint& endpoint) : OpenCall(endpoint) {
+  explicit StreamCall(Endpoint& endpoint)
+      : OpenCall(endpoint, endpoint.desk.admission.streams_left) {
     endpoint.method.await_stream(&context_, &stream_, &desk_.queue, &desk_.queue, &arrived_);
   }
 
@@ -184,7 +192,8 @@ class StreamCall final : public OpenCall {
 // the queue's thread.
 class WatchCall final : public OpenCall {
  public:
-  explicit WatchCall(Endpoint& endpoint) : OpenCall(endpoint) {
+  explicit WatchCall(Endpoint& endpoint)
+      : OpenCall(endpoint, endpoint.desk.admission.watches_left) {
     context_.AsyncNotifyWhenDone(&ended_);
     endpoint.method.await_watch(&context_, &question_, &writer_, &desk_.queue, &desk_.queue,
                                 &arrived_);
@@ -208,6 +217,10 @@ class WatchCall final : public OpenCall {
     if (!ok) return delete this;
     new WatchCall(endpoint_);
     busy_ = false;
+    if (question_.Length() > kMaxWatchRequestBytes) {
+      question_.Clear();
+      return Fail(absl::InvalidArgumentError("service: the name is too long"));
+    }
     if (Admit()) Nudge();
   }
 

@@ -22,11 +22,13 @@ namespace sluice {
 // The tag of an operation on a queue: what to do once it is over.
 using Event = std::function<void(bool ok)>;
 
-// Who may call a server, and how many more streams it may hold open.
+// Who may call a server, and how many more lasting calls it may hold open. Watches need no
+// token, so they must not use up the streams' share.
 struct Admission {
   const Access& access;
   Reach reach;
   std::atomic<int64_t> streams_left;
+  std::atomic<int64_t> watches_left;
 };
 
 // The bearer token in a call's metadata, or empty.

@@ -25,6 +25,9 @@ class Exchange {
   // `request` need only live during the call. The response is ready if the reply is OK.
   virtual void Serve(absl::string_view request, Reply reply) = 0;
   virtual const google::protobuf::MessageLite& response() const = 0;
+
+  // Its user's count of all its messages so far.
+  size_t bytes_handled = 0;
 };
 
 using ExchangeFactory = std::function<std::unique_ptr<Exchange>()>;
@@ -36,9 +39,8 @@ struct ListBound {
   absl::string_view error;
 };
 
-inline constexpr ListBound kAlsoBound = {
-    v1::AllowRequest::kAlsoFieldNumber, kMaxCharges - 1,
-    "also: a request holds at most 64 charges, its own included"};
+inline constexpr ListBound kAlsoBound = {v1::AllowRequest::kAlsoFieldNumber, kMaxCharges - 1,
+                                         kTooManyCharges};
 
 // Refuses a list that is too long before its items take any memory.
 absl::Status ParseBounded(absl::string_view bytes, const ListBound& bound,

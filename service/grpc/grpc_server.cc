@@ -83,6 +83,10 @@ std::shared_ptr<grpc::ServerCredentials> CredentialsFor(const Certificates& cert
 
 void SetBounds(grpc::ServerBuilder& builder) {
   builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
+  // gRPC 1.51 inflates a message whole before it looks at its size, and before access is checked.
+  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
+  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
+  builder.AddChannelArgument(GRPC_ARG_ENABLE_PER_MESSAGE_DECOMPRESSION, 0);
   builder.SetResourceQuota(
       grpc::ResourceQuota().Resize(kMaxBufferBytes).SetMaxThreads(kMaxLibraryThreads));
   builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, kMaxCallsPerConnection);
@@ -101,7 +105,8 @@ GrpcServer::GrpcServer(ListeningSocket socket, std::vector<Service> services,
                        const GrpcOptions& options)
     : address_(socket.address),
       services_(std::move(services)),
-      admission_{*options.access, ReachOf(address_), options.max_connections} {
+      admission_{*options.access, ReachOf(address_), options.max_connections,
+                 options.max_connections} {
   services_.push_back(HealthService(services_, serving_));
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;

@@ -20,6 +20,9 @@ constexpr std::chrono::seconds kRetryEvery(1);
 // What the log may hold beyond twice the live state.
 constexpr int64_t kSlackSegments = 8;
 
+// A disk with less than this beyond a snapshot's room is filling.
+constexpr int64_t kLowSegments = 4;
+
 // The notes that this thread has yet to commit.
 thread_local ChangeEncoder uncommitted;
 
@@ -29,6 +32,11 @@ absl::StatusOr<std::unique_ptr<DiskStore>> DiskStore::Open(std::unique_ptr<Direc
                                                            const DiskOptions& options) {
   SLUICE_ASSIGN_OR_RETURN(Recovered recovered, Recover(*directory, options.memory.max_bytes));
   RemoveUnlistedSegments(*directory, recovered.manifest);
+  // The journal publishes this shorter list before it makes that segment again.
+  if (recovered.last_is_unused) {
+    --recovered.manifest.end_segment;
+    recovered.sizes.pop_back();
+  }
   return std::unique_ptr<DiskStore>(
       new DiskStore(std::move(directory), options, std::move(recovered)));
 }
@@ -42,8 +50,11 @@ absl::StatusOr<DiskStore::Recovered> DiskStore::Recover(Directory& directory, in
     const absl::StatusOr<std::string> file = directory.Read(name);
     if (absl::IsNotFound(file.status())) return DamageIn(directory, name, "it is missing");
     SLUICE_RETURN_IF_ERROR(file.status());
-    const absl::Status read = ReadSegment(
-        *file, number, [&](absl::string_view payload) { return replayer.Apply(payload); });
+    recovered.last_is_unused = true;
+    const absl::Status read = ReadSegment(*file, number, [&](absl::string_view payload) {
+      recovered.last_is_unused = false;
+      return replayer.Apply(payload);
+    });
     if (!read.ok()) return DamageIn(directory, name, read.message());
     recovered.sizes.push_back(std::ssize(*file));
   }
@@ -109,22 +120,27 @@ void DiskStore::Commit(Micros now) {
 }
 
 PeriodicTask::Pause DiskStore::KeepUp() {
-  journal_.Maintain();
-  if (!snapshot_ && (steady_clock::now() < next_attempt_ || !WantsSnapshot())) return kSyncEvery;
+  const bool has_spare = journal_.Maintain();
+  if (!snapshot_ && (steady_clock::now() < next_attempt_ || !WantsSnapshot(has_spare)))
+    return kSyncEvery;
   if (!AdvanceSnapshot(steady_clock::now() + kSnapshotSlice).ok()) {
     next_attempt_ = steady_clock::now() + kRetryEvery;
   }
   return kSnapshotSlice;
 }
 
-// A snapshot is smaller than the same state in memory. One that could not finish would only use
-// up the room that the log or the next attempt needs.
-bool DiskStore::WantsSnapshot() const {
+// Only a snapshot frees space, so on a disk that is filling it comes while there is still room for
+// it. It is smaller than the same state in memory. One that could not finish would only use up the
+// room that the log or the next attempt needs.
+bool DiskStore::WantsSnapshot(bool has_spare) const {
   const int64_t live = memory_.ledger().budget().used_bytes();
   const auto segment = static_cast<int64_t>(options_.segment_bytes);
-  const bool due =
-      journal_.bytes_on_disk() > 2 * live + kSlackSegments * segment || !journal_.failure().ok();
-  return due && directory_->FreeBytes() >= live + segment;
+  const int64_t needed = (live / segment + 1) * segment;
+  const int64_t room = directory_->FreeBytes() + (has_spare ? segment : 0);
+  const int64_t allowed = room < needed + kLowSegments * segment
+                              ? needed + segment + segment / 2
+                              : 2 * live + kSlackSegments * segment;
+  return room >= needed && (journal_.bytes_on_disk() > allowed || !journal_.failure().ok());
 }
 
 absl::Status DiskStore::AdvanceSnapshot(steady_clock::time_point deadline) {

@@ -53,6 +53,7 @@ class DiskStore final : public Store, private Recorder {
     Manifest manifest;
     Journal::Sizes sizes;
     std::unique_ptr<Ledger> ledger;
+    bool last_is_unused = false;
   };
   struct Snapshot {
     uint64_t first_segment;
@@ -67,7 +68,7 @@ class DiskStore final : public Store, private Recorder {
   void Commit(Micros now) override;
 
   PeriodicTask::Pause KeepUp();
-  bool WantsSnapshot() const;
+  bool WantsSnapshot(bool has_spare) const;
   // Takes a snapshot further until it is done or `deadline` has passed.
   absl::Status AdvanceSnapshot(std::chrono::steady_clock::time_point deadline);
   absl::StatusOr<uint64_t> StartSegment();

@@ -38,10 +38,10 @@ absl::StatusOr<uint64_t> Journal::Start(absl::string_view payload) {
   return active_->number();
 }
 
-void Journal::Maintain() {
+bool Journal::Maintain() {
   const std::lock_guard lock(files_);
   // A failure matters only once the active segment is full, and this is tried again then.
-  if (spare_ == nullptr) MakeSpare(segment_bytes_).IgnoreError();
+  return spare_ != nullptr || MakeSpare(segment_bytes_).ok();
 }
 
 absl::Status Journal::Sync() {
@@ -68,8 +68,7 @@ absl::Status Journal::DropBefore(uint64_t number) {
     const std::lock_guard lock(files_);
     Manifest shorter = manifest_;
     first = std::exchange(shorter.first_segment, number);
-    SLUICE_RETURN_IF_ERROR(WriteManifest(directory_, shorter));
-    manifest_ = shorter;
+    SLUICE_RETURN_IF_ERROR(Publish(shorter));
     for (uint64_t i = first; i < number; ++i) {
       bytes_on_disk_ -= sizes_.front();
       sizes_.pop_front();
@@ -97,14 +96,20 @@ absl::Status Journal::Stop(const absl::Status& cause) {
   return failure_ = cause;
 }
 
+absl::Status Journal::Publish(const Manifest& manifest) {
+  absl::Status written = WriteManifest(directory_, manifest);
+  published_ = written.ok();
+  if (published_) manifest_ = manifest;
+  return written;
+}
+
 // The manifest lists a segment only once it exists, and before it holds a frame.
 absl::Status Journal::MakeSpare(size_t room) {
-  if (sizes_.empty()) SLUICE_RETURN_IF_ERROR(WriteManifest(directory_, manifest_));
+  if (!published_) SLUICE_RETURN_IF_ERROR(Publish(manifest_));
   Manifest longer = manifest_;
   SLUICE_ASSIGN_OR_RETURN(auto segment, Segment::Create(directory_, longer.end_segment, room));
   ++longer.end_segment;
-  SLUICE_RETURN_IF_ERROR(WriteManifest(directory_, longer));
-  manifest_ = longer;
+  SLUICE_RETURN_IF_ERROR(Publish(longer));
   bytes_on_disk_ += sizes_.emplace_back(segment->file_size());
   spare_ = std::move(segment);
   return absl::OkStatus();

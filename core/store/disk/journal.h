@@ -40,8 +40,8 @@ class Journal {
 
   // Begins a segment with `payload`, which ends any failure. Returns the segment's number.
   absl::StatusOr<uint64_t> Start(absl::string_view payload);
-  // Makes a spare segment if there is none.
-  void Maintain();
+  // Makes a spare segment if there is none, and returns whether there is one now.
+  bool Maintain();
   // Makes all that was appended durable.
   absl::Status Sync();
   // Removes the segments before `number`.
@@ -51,7 +51,8 @@ class Journal {
   // These need `appending_`.
   absl::Status Rotate(const Frame& frame);
   absl::Status Stop(const absl::Status& cause);
-  // This needs `files_`.
+  // These need `files_`.
+  absl::Status Publish(const Manifest& manifest);
   absl::Status MakeSpare(size_t room);
 
   Directory& directory_;
@@ -70,6 +71,8 @@ class Journal {
 
   std::mutex files_;
   Manifest manifest_;
+  // Whether the disk surely holds `manifest_`. A write that fails may still take effect.
+  bool published_ = false;
   Sizes sizes_;
   std::unique_ptr<Segment> spare_;
 };

@@ -55,7 +55,10 @@ void Counters::Place(uint32_t index, uint32_t overflow_slots) {
 }
 
 void Counters::Succeed(Counters& previous, Micros now) {
-  if (previous.empty()) return;
+  const AlgorithmPtr& before = previous.definition_.algorithm;
+  const bool starts_fresh = before != nullptr && before->settings().algorithm !=
+                                                     definition_.algorithm->settings().algorithm;
+  if (previous.empty() || starts_fresh) return;
   definition_.overflow_slots = previous.definition_.overflow_slots;
   for (size_t part = 0; part < sizes_.size(); ++part) sizes_[part] = previous.sizes_[part].load();
   inheritance_ = std::make_unique<Inheritance>(

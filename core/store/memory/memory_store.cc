@@ -34,6 +34,12 @@ MemoryStore::MemoryStore(const MemoryOptions& options, std::unique_ptr<Ledger> l
                          const FingerprintKey& key, Recorder* recorder)
     : options_(options), ledger_(std::move(ledger)), key_(key), recorder_(recorder) {
   clock_lag_ = std::max<Micros>(0, ledger_->latest() - ReadClock());
+  if (!uses_caller_time() && clock_lag_ >= kSecond) {
+    Log(LogLevel::kWarning,
+        absl::StrCat("the clock is ", FormatDuration(clock_lag_ / kSecond * kSecond),
+                     " behind the stored state, so time goes on from there. If the state's time is "
+                     "the wrong one, move its directory aside"));
+  }
   if (options.sweep_in_background) {
     sweeper_.Start(std::chrono::seconds(1), [this] { return SweepInBackground(); });
   }
@@ -150,9 +156,11 @@ void MemoryStore::Adopt(const std::shared_ptr<const PolicySet>& policies, Switch
 }
 
 // What a client used before it moved into an override must not be waiting for it if it moves out.
+// Where ranges overlap, a listed client may still be using its ordinary counter.
 void MemoryStore::ForgetOverridden(const Limit& limit, size_t place) {
   Counters& counters = *bindings_[limit.index].plain;
-  if (limit.scope == Scope::kService || counters.empty()) return;
+  if (limit.scope == Scope::kService || counters.empty() || limit.policy->overrides_may_overlap())
+    return;
   for (const auto& [client, override] : limit.policy->overrides()) {
     if (override.algorithms[place] == limit.algorithm.get()) continue;
     Check check;

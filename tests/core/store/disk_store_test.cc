@@ -237,6 +237,19 @@ TEST(DiskInBackground, CatchesUpByItself) {
   EXPECT_EQ(Driver(TwoLimits(), OpenOn(disk->Copy()).value()).Peek("c0").remaining, 997);
 }
 
+TEST(DiskInBackground, NeverFillsASmallDiskWithDeadLog) {
+  constexpr int64_t kSegment = 16384;
+  const auto disk = std::make_shared<FakeDisk>();
+  disk->capacity = 4 * kSegment + 1000;
+  for (int start = 0; start < 6; ++start) {
+    Driver driver(TwoLimits(), OpenOn(disk, {.segment_bytes = kSegment}).value());
+    EXPECT_EQ(driver.Allow("c0").remaining, 999 - start);
+    // Two segments are the active one and the spare.
+    ASSERT_TRUE(Eventually([&] { return StoreOf(driver).status().disk_bytes / kSegment == 2; }));
+    EXPECT_EQ(StoreOf(driver).status().errors, 0);
+  }
+}
+
 std::unique_ptr<DiskStore> OpenReal(const std::string& path, const DiskOptions& options) {
   return DiskStore::Open(OpenDirectory(path).value(), options).value();
 }

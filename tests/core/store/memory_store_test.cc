@@ -142,6 +142,39 @@ TEST(MemoryStore, AClientThatMovesIntoAnOverrideAndOutAgainStartsFresh) {
   EXPECT_EQ(driver.Passes("bo", 0, 3), 0);
 }
 
+TEST(MemoryStore, AnOverrideThatAnotherShadowsGivesNothingOnAReload) {
+  auto policies = DefaultPolicy({{"a", Bucket(9, kHour)}, {"b", Bucket(1, kHour)}});
+  policies[0].ip_prefix = IpPrefix{};
+  policies[0].overrides = {{{"10.0.0.0/8"}, {{"a", std::nullopt}}},
+                           {{"10.1.2.3"}, {{"b", std::nullopt}}}};
+  Driver driver(policies, std::make_unique<MemoryStore>(MemoryOptions{}));
+  ASSERT_EQ(driver.Passes("10.1.2.3", 0, 2), 1);
+  driver.Reload(policies);
+  EXPECT_EQ(driver.Passes("10.1.2.3", 0, 2), 0);
+}
+
+TEST(MemoryStore, TheCapHoldsAcrossAChangeOfAlgorithm) {
+  Driver driver = InMemory(Bucket(1, kHour), {.max_bytes = kSmallCap});
+  Flood(driver, 50'000, 0);
+  driver.Reload(DefaultPolicy({{"only", Sliding(100, kHour)}}));
+  for (Micros now = 1; now <= 20; ++now) Flood(driver, 5000, now);
+  EXPECT_LE(StatusOf(driver).memory_bytes, kSmallCap);
+}
+
+TEST(MemoryStore, ABatchsWorkAndDetailAreBounded) {
+  std::vector<LimitSpec> limits(64, {"", Bucket(1'000'000, kSecond)});
+  for (size_t i = 0; i < limits.size(); ++i) limits[i].name = std::to_string(i);
+  Driver driver(DefaultPolicy(limits), std::make_unique<MemoryStore>(MemoryOptions{}));
+  const Call detailed = {{{.client = "ana"}}, 0, Action::kAllow, true};
+  const Call wide = {{{.client = "a"}, {.client = "b"}, {.client = "c"}, {.client = "d"}}};
+  for (const auto& [call, fitting] : {std::pair{detailed, 1024}, std::pair{wide, 2048}}) {
+    const std::vector<Answer> answers = driver.DecideBatch(std::vector<Call>(fitting + 1, call));
+    EXPECT_TRUE(answers[fitting - 1].allowed);
+    EXPECT_TRUE(absl::IsInvalidArgument(answers[fitting].error));
+    EXPECT_EQ(driver.Peek(call.charges[0].client).remaining, 1'000'000 - fitting);
+  }
+}
+
 TEST(MemoryStore, ReloadsAndSweepsUnderRacingBatchesLoseNoCharge) {
   const auto policies = [](Micros period) {
     return DefaultPolicy({{"bucket", BucketAtRate(5, 7, period)},

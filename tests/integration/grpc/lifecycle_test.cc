@@ -74,6 +74,10 @@ TEST(Serving, ConnectionsAndStreamsAreBounded) {
   const ServerProcess server({"--max-connections", "1"});
   {
     const Stubs first(server.address());
+    const auto watch_context = first.Context();
+    const auto watch = first.health->Watch(watch_context.get(), {});
+    Health health;
+    ASSERT_TRUE(watch->Read(&health));
     const auto context = first.Context();
     const auto stream = first.limiter->StreamAllow(context.get());
     v1::StreamAllowResponse reply;
@@ -82,6 +86,7 @@ TEST(Serving, ConnectionsAndStreamsAreBounded) {
               grpc::RESOURCE_EXHAUSTED);
     EXPECT_EQ(Stubs(server.address()).Check().code(), grpc::UNAVAILABLE);
     context->TryCancel();
+    watch_context->TryCancel();
   }
   EXPECT_TRUE(Eventually([&] { return Stubs(server.address()).Check().status.ok(); }));
 }

@@ -51,7 +51,7 @@ TEST(SlowSurvival, TwoHundredKillsLoseNoAnsweredDecision) {
   for (int i = 0; i < kPerMessage; ++i) {
     *message.add_requests() = Parse<v1::AllowRequest>("client: 'ana' also { client: 'bo' }");
   }
-  // Each start adds two segments, and a snapshot begins at once when there are over eight.
+  // Each start adds a segment, and a snapshot begins at once when there are over eight.
   const auto snapshot_due = [&] {
     return std::distance(std::filesystem::directory_iterator(state.path()), {}) > 10;
   };
@@ -98,6 +98,28 @@ int64_t PeakResidentBytes(pid_t pid) {
   int64_t kib = 0;
   status >> kib;
   return kib << 10;
+}
+
+TEST(SlowSurvival, NeitherCompressedNorEverLargerMessagesPileUp) {
+  ServerProcess server({"--store", "memory", "--threads", "1"});
+  const Stubs stubs(server.address());
+  const auto context = stubs.Context();
+  context->set_compression_algorithm(GRPC_COMPRESS_GZIP);
+  v1::AllowRequest inflating;
+  inflating.set_client(std::string(200 << 20, 'x'));
+  v1::AllowResponse refusal;
+  EXPECT_EQ(stubs.limiter->Allow(context.get(), inflating, &refusal).error_code(),
+            grpc::UNIMPLEMENTED);
+
+  v1::BatchAllowRequest batch;
+  for (int i = 0; i < 1000; ++i) {
+    v1::AllowRequest& last = *batch.add_requests();
+    last.set_client(std::string(200'000, 'x'));
+    v1::BatchAllowResponse reply;
+    ASSERT_TRUE(stubs.limiter->BatchAllow(stubs.Context().get(), batch, &reply).ok());
+    last.set_client("ana");
+  }
+  EXPECT_LT(PeakResidentBytes(server.process().pid()), 100 << 20);
 }
 
 TEST(SlowSurvival, AHundredTimesMoreClientsThanFitStayWithinTheCap) {
