@@ -81,7 +81,7 @@ void FillResponse(const Decision& decision, v1::AllowResponse& response) {
     return;
   }
   response.set_allowed(decision.allowed);
-  // An absent duration reads as 0, and saves an allocation on each side.
+  // An absent duration reads as 0, and saves an allocation on each side of a batch.
   if (!decision.allowed) SetDuration(decision.retry_after, *response.mutable_retry_after());
   FillAnswer(decision, response);
 }

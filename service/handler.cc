@@ -1,6 +1,7 @@
 #include "service/handler.h"
 
 #include <string>
+#include <type_traits>
 #include <utility>
 
 #include "core/text.h"
@@ -55,6 +56,8 @@ void Handler::DecideOne(const Message& request, Response& response, Batch& batch
     // A copy, since the reply may free the batch.
     const absl::Status status = batch.decision().error;
     if (status.ok()) FillResponse(batch.decision(), response);
+    // Only a batch has reason to leave out a wait of 0, which some languages then read as null.
+    if constexpr (std::is_same_v<Response, v1::AllowResponse>) response.mutable_retry_after();
     reply(status);
   });
 }
@@ -86,7 +89,10 @@ v1::GetStatusResponse Handler::GetStatus() const {
   SetDuration(std::chrono::floor<std::chrono::microseconds>(uptime).count(),
               *status.mutable_uptime());
   const std::shared_ptr<const PolicySet> policies = limiter_.policies();
-  for (const auto& policy : policies->policies()) Summarize(*policy, *status.add_policies());
+  for (const auto& policy : policies->policies()) {
+    const bool unused = policy->counts().allowed == 0 && policy->counts().refused == 0;
+    if (!policy->implicit() || !unused) Summarize(*policy, *status.add_policies());
+  }
   Summarize(limiter_.store().status(), *status.mutable_store());
   for (const RefusedClients::Entry& entry : tally_.refused_clients.Top(kMostRefusedShown)) {
     v1::RefusedClient& client = *status.add_most_refused();

@@ -25,7 +25,7 @@ template <typename Target, typename Parse>
 CLI::Option* AddParsedFlag(CLI::App& command, const std::string& name, const std::string& type,
                            Target& target, Parse parse, const std::string& help) {
   const auto store = [name, &target, parse](const std::string& text) {
-    target = FlagValue(name.substr(0, name.find(',')), parse(text));
+    target = FlagValue(name.substr(name.find(',') + 1), parse(text));
   };
   return command.add_option_function<std::string>(name, store, help)->type_name(type);
 }

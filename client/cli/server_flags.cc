@@ -95,12 +95,18 @@ Command CallingServer(CLI::App& command, Token token,
                       std::function<absl::StatusOr<ExitCode>(Client& client, bool json)> call) {
   const auto flags = std::make_shared<ServerFlags>();
   flags->AddTo(command, token);
-  return [flags, call = std::move(call)]() -> absl::StatusOr<ExitCode> {
+  return [flags, token, call = std::move(call)]() -> absl::StatusOr<ExitCode> {
     SLUICE_ASSIGN_OR_RETURN(Client::Options options, flags->Options());
     SLUICE_ASSIGN_OR_RETURN(Client client, Client::Create(std::move(options)));
     absl::StatusOr<ExitCode> outcome = call(client, flags->json());
     if (outcome.ok()) return outcome;
-    return MadePrintable(outcome.status());
+    absl::Status error = MadePrintable(outcome.status());
+    if (!absl::IsUnauthenticated(error) || !absl::StrContains(error.message(), "token"))
+      return error;
+    return absl::UnauthenticatedError(absl::StrCat(
+        error.message(), token == Token::kOrdinary
+                             ? "\nGive it with --token-file or SLUICE_TOKEN."
+                             : "\nGive it with --admin-token-file or SLUICE_ADMIN_TOKEN."));
   };
 }
 

@@ -65,8 +65,9 @@ absl::Status ExplainUnavailable(const Client::Options& options, absl::string_vie
         server, " hung up after the TLS handshake: it wants a client certificate that it trusts"));
   }
   const bool may_want_tls = connecting && !options.tls && absl::StrContains(cause, "Socket closed");
-  return absl::UnavailableError(absl::StrCat(server, " is unavailable: ", cause,
-                                             may_want_tls ? " (does it expect TLS?)" : ""));
+  return absl::UnavailableError(
+      absl::StrCat(server, " is unavailable: ", cause,
+                   may_want_tls ? " (does it expect TLS, or have too many connections?)" : ""));
 }
 
 }  // namespace

@@ -66,7 +66,9 @@ std::vector<PolicySpec> RuleSet::Policies() const {
   };
   for (const std::unique_ptr<Domain>& domain : domains_) {
     for (const Rule* rule : domain->rules) add(*rule);
-    for (const Rule& rule : domain->request_rules) add(rule);
+    for (const Rule& rule : domain->request_rules) {
+      policies.push_back({.name = rule.policy, .limits = {rule.limit}, .implicit = true});
+    }
   }
   return policies;
 }

@@ -102,6 +102,10 @@ inline bool Resolver::ValidateCharge(Request& request, size_t index, const Polic
                     Quoted(policy->name()), " limits each client; say who is asking");
     }
   }
+  if (request.action == Action::kReset && !charge.client.empty() && !policy->has_client_limit()) {
+    return Reject(request, "client: policy ", Quoted(policy->name()),
+                  " keeps nothing for each client; leave it empty to reset the whole policy");
+  }
   if (request.action == Action::kAdjust &&
       (charge.cost > kMaxAmount || charge.cost < -kMaxAmount)) {
     return Reject(request, "amount: its size must be below 10^15");

@@ -27,6 +27,7 @@ class PolicyBuilder {
     policy_.name_ = spec.name;
     policy_.ip_prefix_ = spec.ip_prefix;
     policy_.on_store_error_ = spec.on_store_error;
+    policy_.implicit_ = spec.implicit;
     policy_.counts_ = std::make_shared<Counts>();
     if (const auto& prefix = spec.ip_prefix;
         prefix && (prefix->v4 < 0 || prefix->v4 > 32 || prefix->v6 < 0 || prefix->v6 > 128)) {

@@ -64,6 +64,7 @@ class Policy {
   const std::vector<Limit>& limits() const { return limits_; }
   const std::optional<IpPrefix>& ip_prefix() const { return ip_prefix_; }
   OnStoreError on_store_error() const { return on_store_error_; }
+  bool implicit() const { return implicit_; }
   bool has_client_limit() const { return has_client_limit_; }
   size_t override_count() const { return override_count_; }
   Counts& counts() const { return *counts_; }
@@ -95,6 +96,7 @@ class Policy {
   std::vector<Limit> limits_;
   std::optional<IpPrefix> ip_prefix_;
   OnStoreError on_store_error_ = OnStoreError::kFail;
+  bool implicit_ = false;
   bool has_client_limit_ = false;
   std::shared_ptr<Counts> counts_;
 

@@ -52,6 +52,7 @@ struct PolicySpec {
   std::vector<OverrideSpec> overrides;  // The first match wins.
   std::optional<IpPrefix> ip_prefix;
   OnStoreError on_store_error = OnStoreError::kFail;
+  bool implicit = false;  // Nobody wrote it, so the status leaves it out until it is used.
 };
 
 // The limits named "client" and "service" that the server's four limit flags stand for.

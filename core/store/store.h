@@ -19,7 +19,7 @@ struct StoreStatus {
   int64_t clients = 0;     // Per-client counters in this process.
   int64_t memory_bytes = 0;
   int64_t max_memory_bytes = 0;
-  int64_t overflows = 0;  // Charges recorded less than exactly, for want of memory.
+  int64_t overflows = 0;  // Charges decided less than exactly, for want of memory.
   int64_t errors = 0;
   int64_t disk_bytes = 0;
 };

@@ -43,8 +43,9 @@ void Acceptor::Run() {
       Log(LogLevel::kWarning, absl::ErrnoToStatus(errno, "cannot accept a connection").message());
       std::this_thread::sleep_for(std::chrono::milliseconds(100));
     } else if (!HasRoom()) {
-      Log(LogLevel::kWarning, absl::StrCat("refused a connection, as ", max_connections_,
-                                           " are open: raise --max-connections"));
+      Log(LogLevel::kWarning,
+          absl::StrCat("refused a connection, as the limit of ", max_connections_,
+                       " is reached: raise --max-connections"));
     } else {
       const int on = 1;
       setsockopt(connection.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);

@@ -97,7 +97,7 @@ Families StoreMetrics(const StoreStatus& store) {
             Whole(store.clients)),
       Gauge("sluice_memory_bytes", "The memory that the counters take.", Whole(store.memory_bytes)),
       Gauge("sluice_max_memory_bytes", "The cap on that memory.", Whole(store.max_memory_bytes)),
-      Counter("sluice_overflows_total", "Charges recorded less than exactly, for want of memory.",
+      Counter("sluice_overflows_total", "Charges decided less than exactly, for want of memory.",
               {Whole(store.overflows)}),
       Gauge("sluice_disk_bytes", "The size of the state directory.", Whole(store.disk_bytes)),
   };

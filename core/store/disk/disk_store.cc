@@ -69,7 +69,12 @@ DiskStore::DiskStore(std::unique_ptr<Directory> directory, const DiskOptions& op
       journal_(*directory_, recovered.manifest, std::move(recovered.sizes), options.segment_bytes,
                [this] { keeper_.Wake(); }),
       memory_(options.memory, std::move(recovered.ledger), recovered.manifest.key, this) {
-  StartSegment().IgnoreError();  // The journal keeps the failure.
+  // A log this long holds snapshots that were cut short. A server that keeps being restarted would
+  // only add more, so this one is finished first. The journal keeps any failure.
+  const bool overdue =
+      journal_.bytes_on_disk() >
+      UsualLogBytes() + LiveBytes() + 2 * static_cast<int64_t>(options.segment_bytes);
+  (overdue && WantsSnapshot(false) ? Compact() : StartSegment().status()).IgnoreError();
   ReportHealth();
   if (!options.in_background) return;
   syncer_.Start(kSyncEvery, [this] {
@@ -129,17 +134,19 @@ PeriodicTask::Pause DiskStore::KeepUp() {
   return kSnapshotSlice;
 }
 
+int64_t DiskStore::UsualLogBytes() const {
+  return 2 * LiveBytes() + kSlackSegments * static_cast<int64_t>(options_.segment_bytes);
+}
+
 // Only a snapshot frees space, so on a disk that is filling it comes while there is still room for
 // it. It is smaller than the same state in memory. One that could not finish would only use up the
 // room that the log or the next attempt needs.
 bool DiskStore::WantsSnapshot(bool has_spare) const {
-  const int64_t live = memory_.ledger().budget().used_bytes();
   const auto segment = static_cast<int64_t>(options_.segment_bytes);
-  const int64_t needed = (live / segment + 1) * segment;
+  const int64_t needed = (LiveBytes() / segment + 1) * segment;
   const int64_t room = directory_->FreeBytes() + (has_spare ? segment : 0);
-  const int64_t allowed = room < needed + kLowSegments * segment
-                              ? needed + segment + segment / 2
-                              : 2 * live + kSlackSegments * segment;
+  const int64_t allowed =
+      room < needed + kLowSegments * segment ? needed + segment + segment / 2 : UsualLogBytes();
   return room >= needed && (journal_.bytes_on_disk() > allowed || !journal_.failure().ok());
 }
 

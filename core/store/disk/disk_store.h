@@ -68,6 +68,8 @@ class DiskStore final : public Store, private Recorder {
   void Commit(Micros now) override;
 
   PeriodicTask::Pause KeepUp();
+  int64_t LiveBytes() const { return memory_.ledger().budget().used_bytes(); }
+  int64_t UsualLogBytes() const;
   bool WantsSnapshot(bool has_spare) const;
   // Takes a snapshot further until it is done or `deadline` has passed.
   absl::Status AdvanceSnapshot(std::chrono::steady_clock::time_point deadline);

@@ -28,7 +28,7 @@ class Budget {
   }
   bool AdmitsLongerLog(int64_t bytes) const { return used_bytes() + bytes <= max_bytes_ / 10 * 9; }
 
-  // Charges recorded less than exactly.
+  // Charges that met a shared counter, accepted or not, and logs that were coarsened.
   std::atomic<int64_t> overflows = 0;
 
  private:

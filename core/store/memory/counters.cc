@@ -104,6 +104,7 @@ void Counters::Convert(Part part, CounterKey key, OverrideTag tag, State state) 
 void Counters::StartFromOverflow(const Check& check, Counter& counter) {
   Counter shared;
   Find(Part::kOverflow, SharedKey(check), shared);
+  if (shared.stored()) budget_.overflows.fetch_add(1, std::memory_order_relaxed);
   counter.state() = shared.state();
 }
 
@@ -121,9 +122,9 @@ void Counters::SaveNew(const Check& check, Counter& counter, Micros now, Recorde
   }
   // The charge is made again on the shared counter as it stands, which another charge of the same
   // request may have changed.
-  budget_.overflows.fetch_add(1, std::memory_order_relaxed);
   const CounterKey key = SharedKey(check);
   Find(Part::kOverflow, key, counter);
+  if (!counter.stored()) budget_.overflows.fetch_add(1, std::memory_order_relaxed);
   check.algorithm->Spend(counter.state(), check.spent, now);
   Save(Part::kOverflow, key, check.tag, counter, /*whole=*/!counter.stored(), recorder);
 }

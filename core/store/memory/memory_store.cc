@@ -217,8 +217,10 @@ PeriodicTask::Pause MemoryStore::SweepInBackground() {
   if (next_sweep_ < kShards) return 4 * kSlice;
 
   next_sweep_ = 0;
-  const int64_t overflows = ledger_->budget().overflows;
-  const bool overflowing = std::exchange(logged_overflows_, overflows) != overflows;
+  const Budget& budget = ledger_->budget();
+  const int64_t overflows = budget.overflows;
+  const bool overflowing = std::exchange(logged_overflows_, overflows) != overflows ||
+                           budget.used_bytes() > budget.max_bytes();
   if (overflowing_.exchange(overflowing) != overflowing) {
     Log(overflowing ? LogLevel::kWarning : LogLevel::kInfo,
         overflowing ? AtCapMessage(options_.max_bytes) : "no more clients are overflowing");

@@ -145,6 +145,7 @@ TEST_P(Conformance, ResetErasesOneClientAndLeavesTheService) {
 TEST_P(Conformance, ResetErasesAPolicyThatIsServiceWideAlone) {
   Driver driver = StartDefault({ServiceWindow(1, kHour)});
   EXPECT_EQ(driver.Passes("", 0, 2), 1);
+  EXPECT_THROW(driver.Reset("ana"), std::exception);
   driver.Reset("");
   EXPECT_EQ(driver.Passes("", 0, 2), 1);
 }

@@ -190,6 +190,13 @@ TEST_F(Disk, ARestartWithOtherNumbersCarriesUsageOver) {
   EXPECT_EQ(restarted.Peek("c0").remaining, 3);
 }
 
+TEST_F(Disk, AServerThatKeepsBeingRestartedStaysBounded) {
+  Spend(1);
+  std::shared_ptr<FakeDisk> disk = disk_->Copy();
+  for (int start = 0; start < 60; ++start) ASSERT_EQ(Counted(disk), Both(1));
+  EXPECT_LT(disk->files.size(), 15);
+}
+
 TEST(DiskClock, TimeSpentDownCountsAndAnEarlierClockGivesNothing) {
   const auto disk = std::make_shared<FakeDisk>();
   ManualClock clock(kDay);

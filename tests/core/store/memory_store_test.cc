@@ -67,8 +67,9 @@ TEST(MemoryStore, AFullTableEvictsNoLiveLimitAndShutsNotEveryoneOut) {
   EXPECT_EQ(driver.Allow("ana", kMinute).retry_after, 59 * kMinute);
   const StoreStatus status = StatusOf(driver);
   EXPECT_LE(status.memory_bytes, kSmallCap);
-  EXPECT_GT(status.overflows, 2000);
-  EXPECT_EQ(1 + passed, status.clients + status.overflows);
+  EXPECT_GT(passed, status.clients + 2000);
+  // Refusals by shared counters must show too, or the signal would stop when they are used up.
+  EXPECT_GE(status.overflows, 1 + 200'000 - status.clients);
 }
 
 TEST(MemoryStore, GrowingLogsStayWithinTheCapAndAdmitNoExtra) {

@@ -22,7 +22,8 @@ class Api : public ::testing::Test {
 
 TEST_F(Api, BucketKeepsPartEarnedTime) {
   EXPECT_TRUE(stubs_.Allow(At("ana", 0))->allowed());
-  EXPECT_TRUE(stubs_.Allow(At("ana", 1))->allowed());
+  const auto last = stubs_.Allow(At("ana", 1));
+  EXPECT_TRUE(last->allowed() && last->has_retry_after());
   const auto refusal = stubs_.Allow(At("ana", 2));
   EXPECT_TRUE(refusal.status.ok());
   EXPECT_FALSE(refusal->allowed());
