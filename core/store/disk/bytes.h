@@ -14,12 +14,21 @@ namespace sluice {
 
 static_assert(std::endian::native == std::endian::little, "The files' integers are little-endian");
 
-// Appends fixed-width integers to a buffer that it keeps for reuse.
+inline constexpr int kMaxVarintBytes = 10;
+
+// Appends integers to a buffer that it keeps for reuse.
 class ByteWriter {
  public:
   template <typename Integer>
   void Put(Integer value) {
     std::memcpy(Extend(sizeof value), &value, sizeof value);
+  }
+  // Seven bits a byte, the lowest first. A byte's top bit says that more follow.
+  void PutVarint(uint64_t value) {
+    char* next = Extend(kMaxVarintBytes);
+    for (; value >= 0x80; value >>= 7) *next++ = static_cast<char>(value | 0x80);
+    *next++ = static_cast<char>(value);
+    size_ = next - buffer_.data();
   }
   void PutText(absl::string_view text) {
     Put(static_cast<uint32_t>(text.size()));
@@ -58,6 +67,17 @@ class ByteReader {
     const absl::string_view bytes = Take(sizeof value);
     if (ok_) std::memcpy(&value, bytes.data(), sizeof value);
     return value;
+  }
+  uint64_t GetVarint() {
+    uint64_t value = 0;
+    for (int i = 0; i < kMaxVarintBytes; ++i) {
+      const auto byte = Get<uint8_t>();
+      value |= uint64_t{byte & 0x7fU} << 7 * i;
+      if (byte < 0x80) return value;
+    }
+    ok_ = false;
+    rest_ = {};
+    return 0;
   }
   absl::string_view GetText() { return Take(Get<uint32_t>()); }
   absl::string_view Take(size_t count) {

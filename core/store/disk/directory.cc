@@ -68,15 +68,14 @@ class PosixDirectory final : public Directory {
     const bool written =
         file.is_open() &&
         write(file.get(), contents.data(), contents.size()) == std::ssize(contents) &&
-        fsync(file.get()) == 0 &&
-        renameat(directory_.get(), draft.c_str(), directory_.get(), name.c_str()) == 0 &&
-        fsync(directory_.get()) == 0;
+        fsync(file.get()) == 0 && Rename(draft, name) && fsync(directory_.get()) == 0;
     return written ? absl::OkStatus() : Failed("write", name);
   }
 
-  absl::StatusOr<std::unique_ptr<MappedFile>> Create(const std::string& name,
-                                                     size_t size) override {
-    Descriptor file = OpenFile(name, O_RDWR | O_CREAT | O_TRUNC);
+  absl::StatusOr<std::unique_ptr<MappedFile>> Create(const std::string& name, size_t size,
+                                                     const std::string& reused) override {
+    if (!reused.empty() && !Rename(reused, name)) return Failed("rename", reused);
+    Descriptor file = OpenFile(name, reused.empty() ? O_RDWR | O_CREAT | O_TRUNC : O_RDWR);
     if (!file.is_open()) return Failed("create", name);
     void* bytes = MAP_FAILED;
     errno = posix_fallocate(file.get(), 0, static_cast<off_t>(size));
@@ -86,6 +85,10 @@ class PosixDirectory final : public Directory {
       Remove(name);
       return failure;
     }
+    // Without read-ahead the kernel caches single pages, so a sync after a few decisions writes
+    // kilobytes rather than megabytes. Making those pages now keeps that work from the decisions.
+    madvise(bytes, size, MADV_RANDOM);
+    madvise(bytes, size, MADV_POPULATE_READ);
     return std::make_unique<PosixMappedFile>(PathOf(name), std::move(file),
                                              absl::MakeSpan(static_cast<char*>(bytes), size));
   }
@@ -101,6 +104,10 @@ class PosixDirectory final : public Directory {
  private:
   Descriptor OpenFile(const std::string& name, int flags) const {
     return Descriptor(openat(directory_.get(), name.c_str(), flags | O_CLOEXEC | O_NOFOLLOW, 0600));
+  }
+
+  bool Rename(const std::string& from, const std::string& to) const {
+    return renameat(directory_.get(), from.c_str(), directory_.get(), to.c_str()) == 0;
   }
 
   absl::Status Failed(absl::string_view action, absl::string_view name) const {

@@ -40,10 +40,10 @@ class Directory {
 
   // Writes a small file, atomically and durably. That also makes earlier Creates' names durable.
   virtual absl::Status Replace(const std::string& name, absl::string_view contents) = 0;
-  // Makes or empties a file, and fills it with zeros. Its space is reserved, so that storing to it
-  // cannot fail.
-  virtual absl::StatusOr<std::unique_ptr<MappedFile>> Create(const std::string& name,
-                                                             size_t size) = 0;
+  // Makes a file of zeros or, if `reused` names one of the same size, renames that. Its space is
+  // reserved, so that storing to it cannot fail.
+  virtual absl::StatusOr<std::unique_ptr<MappedFile>> Create(const std::string& name, size_t size,
+                                                             const std::string& reused) = 0;
   virtual void Remove(const std::string& name) = 0;
   virtual int64_t FreeBytes() = 0;
 };

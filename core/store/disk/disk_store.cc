@@ -100,7 +100,7 @@ StoreStatus DiskStore::status() const {
   StoreStatus status = memory_.status();
   status.kind = "disk";
   status.errors = journal_.failures();
-  status.disk_bytes = journal_.bytes_on_disk();
+  status.disk_bytes = journal_.bytes_on_disk() + journal_.reusable_bytes();
   const std::lock_guard lock(health_);
   if (!problem_.empty()) status.problem = problem_;
   return status;
@@ -144,7 +144,8 @@ int64_t DiskStore::UsualLogBytes() const {
 bool DiskStore::WantsSnapshot(bool has_spare) const {
   const auto segment = static_cast<int64_t>(options_.segment_bytes);
   const int64_t needed = (LiveBytes() / segment + 1) * segment;
-  const int64_t room = directory_->FreeBytes() + (has_spare ? segment : 0);
+  const int64_t room =
+      directory_->FreeBytes() + journal_.reusable_bytes() + (has_spare ? segment : 0);
   const int64_t allowed =
       room < needed + kLowSegments * segment ? needed + segment + segment / 2 : UsualLogBytes();
   return room >= needed && (journal_.bytes_on_disk() > allowed || !journal_.failure().ok());
@@ -161,7 +162,7 @@ absl::Status DiskStore::AdvanceSnapshot(steady_clock::time_point deadline) {
   }
   const uint64_t first_segment = std::exchange(snapshot_, std::nullopt)->first_segment;
   SLUICE_RETURN_IF_ERROR(Sync());
-  SLUICE_RETURN_IF_ERROR(journal_.DropBefore(first_segment));
+  SLUICE_RETURN_IF_ERROR(journal_.DropBefore(first_segment, UsualLogBytes()));
   const std::lock_guard lock(health_);
   if (!std::exchange(problem_, "").empty()) Log(LogLevel::kInfo, "the disk has caught up");
   return absl::OkStatus();

@@ -13,7 +13,8 @@ Journal::Journal(Directory& directory, const Manifest& manifest, Sizes sizes, si
       segment_bytes_(segment_bytes),
       on_spare_taken_(std::move(on_spare_taken)),
       manifest_(manifest),
-      sizes_(std::move(sizes)) {
+      sizes_(std::move(sizes)),
+      first_own_segment_(manifest.end_segment) {
   for (const int64_t size : sizes_) bytes_on_disk_ += size;
 }
 
@@ -39,9 +40,13 @@ absl::StatusOr<uint64_t> Journal::Start(absl::string_view payload) {
 }
 
 bool Journal::Maintain() {
-  const std::lock_guard lock(files_);
+  std::unique_lock lock(files_);
   // A failure matters only once the active segment is full, and this is tried again then.
-  return spare_ != nullptr || MakeSpare(segment_bytes_).ok();
+  const bool has_spare = spare_ != nullptr || MakeSpare(segment_bytes_).ok();
+  const bool quiet = std::chrono::steady_clock::now() - last_rotation_ > std::chrono::seconds(2);
+  lock.unlock();
+  if (quiet) RemoveReusable(0);
+  return has_spare;
 }
 
 absl::Status Journal::Sync() {
@@ -62,20 +67,43 @@ absl::Status Journal::Sync() {
   return failure();
 }
 
-absl::Status Journal::DropBefore(uint64_t number) {
-  uint64_t first = 0;
+absl::Status Journal::DropBefore(uint64_t number, int64_t reusable_bytes) {
+  std::vector<uint64_t> useless;
   {
     const std::lock_guard lock(files_);
     Manifest shorter = manifest_;
-    first = std::exchange(shorter.first_segment, number);
+    const uint64_t first = std::exchange(shorter.first_segment, number);
     SLUICE_RETURN_IF_ERROR(Publish(shorter));
-    for (uint64_t i = first; i < number; ++i) {
+    for (uint64_t i = first; i < number; ++i, sizes_.pop_front()) {
       bytes_on_disk_ -= sizes_.front();
-      sizes_.pop_front();
+      if (i < first_own_segment_ || sizes_.front() != file_bytes_) {
+        useless.push_back(i);
+      } else {
+        reusable_.push_back(i);
+        reusable_bytes_ += file_bytes_;
+      }
     }
   }
-  for (uint64_t i = first; i < number; ++i) directory_.Remove(SegmentName(i));
+  for (const uint64_t i : useless) directory_.Remove(SegmentName(i));
+  RemoveReusable(reusable_bytes);
   return absl::OkStatus();
+}
+
+std::string Journal::TakeReusable() {
+  std::string name = SegmentName(reusable_.front());
+  reusable_.pop_front();
+  reusable_bytes_ -= file_bytes_;
+  return name;
+}
+
+// Removing a file is slow, so it is done outside the lock.
+void Journal::RemoveReusable(int64_t bytes_to_keep) {
+  std::vector<std::string> names;
+  {
+    const std::lock_guard lock(files_);
+    while (reusable_bytes_ > bytes_to_keep) names.push_back(TakeReusable());
+  }
+  for (const std::string& name : names) directory_.Remove(name);
 }
 
 absl::Status Journal::Rotate(const Frame& frame) {
@@ -86,6 +114,7 @@ absl::Status Journal::Rotate(const Frame& frame) {
   }
   if (active_ != nullptr) unsynced_.push_back(std::move(active_));
   active_ = std::move(spare_);
+  last_rotation_ = std::chrono::steady_clock::now();
   on_spare_taken_();
   return absl::OkStatus();
 }
@@ -107,7 +136,9 @@ absl::Status Journal::Publish(const Manifest& manifest) {
 absl::Status Journal::MakeSpare(size_t room) {
   if (!published_) SLUICE_RETURN_IF_ERROR(Publish(manifest_));
   Manifest longer = manifest_;
-  SLUICE_ASSIGN_OR_RETURN(auto segment, Segment::Create(directory_, longer.end_segment, room));
+  const std::string reused = room == segment_bytes_ && !reusable_.empty() ? TakeReusable() : "";
+  SLUICE_ASSIGN_OR_RETURN(auto segment,
+                          Segment::Create(directory_, longer.end_segment, room, reused));
   ++longer.end_segment;
   SLUICE_RETURN_IF_ERROR(Publish(longer));
   bytes_on_disk_ += sizes_.emplace_back(segment->file_size());

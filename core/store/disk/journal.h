@@ -2,11 +2,13 @@
 #define SLUICE_CORE_STORE_DISK_JOURNAL_H_
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <deque>
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <string>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -31,12 +33,15 @@ class Journal {
   // It is stopped until Start. `on_spare_taken` is told, on an appending thread, to call Maintain.
   Journal(Directory& directory, const Manifest& manifest, Sizes sizes, size_t segment_bytes,
           std::function<void()> on_spare_taken);
+  ~Journal() { RemoveReusable(0); }
 
   void Append(absl::string_view payload);
   // Why it is dropping frames, or OK.
   absl::Status failure() const;
   int64_t failures() const { return failures_; }
+  // The size of the log, and of the files that wait to be reused.
   int64_t bytes_on_disk() const { return bytes_on_disk_; }
+  int64_t reusable_bytes() const { return reusable_bytes_; }
 
   // Begins a segment with `payload`, which ends any failure. Returns the segment's number.
   absl::StatusOr<uint64_t> Start(absl::string_view payload);
@@ -44,8 +49,9 @@ class Journal {
   bool Maintain();
   // Makes all that was appended durable.
   absl::Status Sync();
-  // Removes the segments before `number`.
-  absl::Status DropBefore(uint64_t number);
+  // Drops the segments before `number`. A file that is already cached costs far less to fill than a
+  // new one, so up to `reusable_bytes` of them are kept for as long as segments fill quickly.
+  absl::Status DropBefore(uint64_t number, int64_t reusable_bytes);
 
  private:
   // These need `appending_`.
@@ -54,12 +60,18 @@ class Journal {
   // These need `files_`.
   absl::Status Publish(const Manifest& manifest);
   absl::Status MakeSpare(size_t room);
+  // Takes the oldest file off the reusable ones, and returns its name.
+  std::string TakeReusable();
+
+  void RemoveReusable(int64_t bytes_to_keep);
 
   Directory& directory_;
   const size_t segment_bytes_;
+  const int64_t file_bytes_ = static_cast<int64_t>(Segment::kHeaderBytes + segment_bytes_);
   const std::function<void()> on_spare_taken_;
   std::atomic<int64_t> failures_ = 0;
   std::atomic<int64_t> bytes_on_disk_ = 0;
+  std::atomic<int64_t> reusable_bytes_ = 0;
 
   std::mutex syncing_;
 
@@ -75,6 +87,10 @@ class Journal {
   bool published_ = false;
   Sizes sizes_;
   std::unique_ptr<Segment> spare_;
+  std::chrono::steady_clock::time_point last_rotation_;
+  // Earlier segments were read whole at the start, and so are cached in pieces too large to reuse.
+  const uint64_t first_own_segment_;
+  std::deque<uint64_t> reusable_;
 };
 
 }  // namespace sluice

@@ -22,6 +22,18 @@ constexpr int kDefinitionShift = 5;
 // Changes that are read, and their counters prefetched, before any is applied.
 constexpr size_t kReadAhead = 32;
 
+// A mark's time is written as its distance from the one before, with the sign in the lowest bit.
+void PutTime(Micros time, Micros& last_time, ByteWriter& writer) {
+  const int64_t step = time - std::exchange(last_time, time);
+  writer.PutVarint(static_cast<uint64_t>(step << 1 ^ step >> 63));
+}
+
+Micros GetTime(ByteReader& reader, Micros& last_time) {
+  const uint64_t step = reader.GetVarint();
+  return last_time =
+             static_cast<Micros>(static_cast<uint64_t>(last_time) + (step >> 1 ^ -(step & 1)));
+}
+
 void PutSettings(const Settings& settings, ByteWriter& writer) {
   writer.Put(settings.algorithm);
   writer.Put(static_cast<uint8_t>(int{settings.aligned} | int{settings.count_refused} << 1));
@@ -63,8 +75,8 @@ std::optional<Definition> GetDefinition(ByteReader& reader) {
 }
 
 // `state` holds the marks that the change points at.
-Change GetChange(ByteReader& reader, State& state) {
-  const auto head = reader.Get<uint32_t>();
+Change GetChange(ByteReader& reader, Micros& last_time, State& state) {
+  const auto head = static_cast<uint32_t>(reader.GetVarint());
   const Change change = {.definition = head >> kDefinitionShift,
                          .part = (head & kOverflowBit) != 0 ? Part::kOverflow : Part::kOwn,
                          .key = reader.Get<CounterKey>(),
@@ -74,7 +86,8 @@ Change GetChange(ByteReader& reader, State& state) {
   state.Clear();
   const uint32_t marks = (head & kCountedBit) != 0 ? reader.Get<uint32_t>() : 1;
   for (uint32_t i = 0; i < marks && reader.ok(); ++i) {
-    state.Append({reader.Get<Micros>(), (head & kAmountsBit) != 0 ? reader.Get<int64_t>() : 0});
+    state.Append(
+        {GetTime(reader, last_time), (head & kAmountsBit) != 0 ? reader.Get<int64_t>() : 0});
   }
   return change;
 }
@@ -118,12 +131,12 @@ void ChangeEncoder::Add(const Change& change) {
       repeatable_.time == newest.time) {
     return writer_.Overwrite(repeatable_.amount_offset, newest.amount);
   }
-  writer_.Put(head);
+  writer_.PutVarint(head);
   writer_.Put(change.key);
   if (change.tag != kNoOverride) writer_.Put(change.tag);
   if (marks != 1) writer_.Put(static_cast<uint32_t>(marks));
   for (size_t i = state.size() - marks; i < state.size(); ++i) {
-    writer_.Put(state.time(i));
+    PutTime(state.time(i), last_time_, writer_);
     if (newest.amount != 0) writer_.Put(state[i].amount);
   }
   if (!service_wide) return;
@@ -135,6 +148,7 @@ absl::string_view ChangeEncoder::Finish(Micros now) {
   writer_.Overwrite(kPayloadTimeOffset, now);
   const absl::string_view payload = writer_.bytes();
   writer_.Clear();
+  last_time_ = 0;
   repeatable_ = {};
   return payload;
 }
@@ -179,10 +193,11 @@ bool Replayer::ApplyDefinitions(ByteReader& reader) {
 bool Replayer::ApplyChanges(ByteReader& reader) {
   std::array<State, kReadAhead> states;
   std::array<Change, kReadAhead> changes;
+  Micros last_time = 0;
   while (!reader.at_end()) {
     size_t count = 0;
     for (; count < kReadAhead && !reader.at_end(); ++count) {
-      const Change& change = changes[count] = GetChange(reader, states[count]);
+      const Change& change = changes[count] = GetChange(reader, last_time, states[count]);
       if (!reader.ok() || change.definition >= ledger_.size()) return false;
       ledger_[change.definition].Prefetch(change.key);
     }

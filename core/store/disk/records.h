@@ -29,6 +29,7 @@ class ChangeEncoder {
 
  private:
   ByteWriter writer_;
+  Micros last_time_ = 0;
   // The last change, if it only set the newest mark of a service-wide log. A batch sets that mark
   // over and over, and one record will do.
   struct Repeatable {

@@ -37,8 +37,9 @@ Frame::Frame(absl::string_view its_payload)
     : payload(its_payload), header(CheckedLength(payload.size(), payload)) {}
 
 absl::StatusOr<std::unique_ptr<Segment>> Segment::Create(Directory& directory, uint64_t number,
-                                                         size_t room) {
-  SLUICE_ASSIGN_OR_RETURN(auto file, directory.Create(SegmentName(number), kHeaderBytes + room));
+                                                         size_t room, const std::string& reused) {
+  SLUICE_ASSIGN_OR_RETURN(auto file,
+                          directory.Create(SegmentName(number), kHeaderBytes + room, reused));
   std::unique_ptr<Segment> segment(new Segment(std::move(file), number));
   SLUICE_RETURN_IF_ERROR(segment->file_->Sync());
   return segment;
@@ -53,8 +54,9 @@ Segment::Segment(std::unique_ptr<MappedFile> file, uint64_t number)
 
 void Segment::Append(const Frame& frame) {
   char* start = &bytes_[length_];
+  std::memset(start + frame.size() - sizeof frame.header, 0, sizeof frame.header);  // The padding.
   std::memcpy(start + sizeof frame.header, frame.payload.data(), frame.payload.size());
-  Publish(start, frame.header);
+  Publish(start, frame.HeaderIn(number_));
   length_ += frame.size();
 }
 
@@ -86,7 +88,7 @@ absl::Status ReadSegment(absl::string_view file, uint64_t number,
     const Frame frame(reader.Take(header & UINT32_MAX));
     const absl::string_view padding =
         reader.Take(frame.size() - sizeof header - frame.payload.size());
-    const bool intact = !frame.payload.empty() && frame.header == header &&
+    const bool intact = !frame.payload.empty() && frame.HeaderIn(number) == header &&
                         padding.find_first_not_of('\0') == absl::string_view::npos;
     if (!intact || !apply(frame.payload)) break;
     offset += frame.size();

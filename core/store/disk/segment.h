@@ -1,11 +1,13 @@
 #ifndef SLUICE_CORE_STORE_DISK_SEGMENT_H_
 #define SLUICE_CORE_STORE_DISK_SEGMENT_H_
 
-// One file of the log: a header, then frames, then zeros. docs/storage.md has the layout.
+// One file of the log: a header, then frames, then whatever the file held before. docs/storage.md
+// has the layout.
 
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <string>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
@@ -19,6 +21,8 @@ struct Frame {
   explicit Frame(absl::string_view its_payload);
   // What it takes in a segment.
   size_t size() const { return sizeof header + (payload.size() + 7) / 8 * 8; }
+  // The segment's number is mixed in, so that frames from a file's earlier use are not valid.
+  uint64_t HeaderIn(uint64_t segment) const { return header ^ segment << 32; }
 
   absl::string_view payload;
   uint64_t header;  // The payload's length, and its checksum above that.
@@ -29,9 +33,10 @@ class Segment {
  public:
   static constexpr size_t kHeaderBytes = 24;
 
-  // Makes an empty segment, durable but for its name, with `room` bytes for frames.
+  // Makes an empty segment, durable but for its name, with `room` bytes for frames, in a new file
+  // unless `reused` names one.
   static absl::StatusOr<std::unique_ptr<Segment>> Create(Directory& directory, uint64_t number,
-                                                         size_t room);
+                                                         size_t room, const std::string& reused);
 
   uint64_t number() const { return number_; }
   size_t length() const { return length_; }

@@ -1,6 +1,7 @@
 """The server over gRPC, with its default store and metrics, beside Redis and an empty handler."""
 
 import contextlib
+import dataclasses
 import functools
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -95,8 +96,10 @@ def run(rig: Rig) -> Iterator[Row]:
         sides["latency"] = lambda: rig.load(disk, "--mode", "blocking", *LONE)["p50_us"]
         sides["null latency"] = lambda: rig.load(null, "--mode", "unary", *LONE)["p50_us"]
         sides["lone"] = lambda: rig.cost(disk, "--mode", "unary", *LONE)
-        sides["disk rate"] = lambda: rig.load(disk, *STREAM)["decisions_per_second"]
-        sides["memory rate"] = lambda: rig.load(memory, *STREAM)["decisions_per_second"]
+        # Long enough for snapshots to take their share.
+        steady = dataclasses.replace(rig, seconds=6 * rig.seconds)
+        sides["disk rate"] = lambda: steady.load(disk, *STREAM)["decisions_per_second"]
+        sides["memory rate"] = lambda: steady.load(memory, *STREAM)["decisions_per_second"]
         sides["refusals"] = lambda: rig.cost(refusing, *STREAM)
         sides["hot"] = lambda: rig.cost(hot, *STREAM, clients=1)
         us = rig.medians(sides)

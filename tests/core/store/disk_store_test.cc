@@ -98,8 +98,11 @@ TEST_F(Disk, ACrashAtAnyStepOfASnapshotLosesNothing) {
   };
   const int64_t before = disk_->UsedBytes();
   ASSERT_TRUE(StoreOf(driver_).Compact().ok());
+  ASSERT_TRUE(StoreOf(driver_).Compact().ok());  // In files that the first one dropped.
   disk_->before_change = nullptr;
-  EXPECT_LT(disk_->UsedBytes(), before / 2);
+  const std::shared_ptr<FakeDisk> after = disk_->Copy();
+  EXPECT_EQ(Counted(after), Both(300));
+  EXPECT_LT(after->UsedBytes(), before / 2);
   EXPECT_GT(crashes.size(), 20);
   for (const auto& crash : crashes) EXPECT_EQ(Counted(crash), Both(300));
 }

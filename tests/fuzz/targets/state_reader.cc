@@ -30,7 +30,8 @@ void Reframe(absl::string_view payloads, std::string& segment) {
   for (const absl::string_view payload : absl::StrSplit(payloads, kFuzzSeparator)) {
     const Frame frame(payload);
     const size_t end = segment.size() + frame.size();
-    segment.append(reinterpret_cast<const char*>(&frame.header), sizeof frame.header);
+    const uint64_t header = frame.HeaderIn(4);
+    segment.append(reinterpret_cast<const char*>(&header), sizeof header);
     segment.append(payload.data(), payload.size());
     segment.resize(end);
   }

@@ -60,9 +60,14 @@ class FakeDirectory final : public Directory {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<std::unique_ptr<MappedFile>> Create(const std::string& name,
-                                                     size_t size) override {
+  absl::StatusOr<std::unique_ptr<MappedFile>> Create(const std::string& name, size_t size,
+                                                     const std::string& reused) override {
     const auto lock = BeginChange(*disk_);
+    if (!reused.empty()) {
+      disk_->files[name] = std::move(disk_->files.extract(reused).mapped());
+      disk_->files[name]->name_synced = false;
+      return std::make_unique<FakeMappedFile>(disk_, disk_->files[name]);
+    }
     disk_->files.erase(name);
     if (FreeBytes() < static_cast<int64_t>(size)) return FileError("create", PathOf(name), ENOSPC);
     const std::string zeros(size, '\0');
