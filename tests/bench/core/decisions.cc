@@ -124,10 +124,10 @@ PolicySpec BothLimits() {
   return {.limits = {ClientBucket(1'000'000, kMinute), ServiceWindow(kServiceLimit, kSecond)}};
 }
 
-// Every client has an override of its own, on one of a hundred plans.
-PolicySpec WithOverrides(int64_t count) {
+// 100,000 clients from number `first` on each have an override, on one of a hundred plans.
+PolicySpec WithOverrides(int64_t first) {
   PolicySpec policy = BothLimits();
-  for (int64_t i = 0; i < count; ++i) {
+  for (int64_t i = first; i < first + 100'000; ++i) {
     const Settings plan = ClientBucket(1'000'000 + i % 100, kMinute).settings;
     policy.overrides.push_back({{ClientName(i)}, {{"client", plan}}});
   }
@@ -161,7 +161,8 @@ const bool kDecisionsRegistered = [] {
     }
   }
   Register({"no_overrides/batched", 100'000, BothLimits, 256});
-  Register({"overrides/batched", 100'000, [] { return WithOverrides(100'000); }, 256});
+  Register({"overrides/all", 100'000, [] { return WithOverrides(0); }, 256});
+  Register({"overrides/tenth", 100'000, [] { return WithOverrides(90'000); }, 256});
   return true;
 }();
 

@@ -70,13 +70,9 @@ def run(rig: Rig) -> Iterator[Row]:
                 yield Row(what, figure)
             else:
                 yield Row(what, figure, f"{worst:.2f}x the token bucket", "at most 3x", worst <= 3)
-    yield compare(
-        "100,000 overrides, all in use",
-        "overrides/batched/100000",
-        "none",
-        "no_overrides/batched/100000",
-        1.5,
-    )
+    for name, share in {"tenth": "a tenth of", "all": "all"}.items():
+        what = f"100,000 overrides, {share} callers listed"
+        yield compare(what, f"overrides/{name}/100000", "none", "no_overrides/batched/100000", 1.5)
 
     (growth,) = medians(rig, "growth").values()
     for phase in ("growing", "sweeping"):
