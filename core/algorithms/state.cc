@@ -9,8 +9,7 @@ State& State::operator=(const State& other) {
   return *this;
 }
 
-void State::Append(Mark mark) {
-  if (!ring_ && empty()) return Set(mark);
+void State::AppendToRing(Mark mark) {
   if (size_ > mask_) Grow();
   const int64_t before = empty() ? single_.amount : Slot(size_ - 1).amount;
   Slot(size_++) = {mark.time, WrappingSum(before, mark.amount, /*subtract=*/false)};

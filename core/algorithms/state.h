@@ -61,7 +61,7 @@ class State {
   int64_t SumBefore(size_t i) const { return i == 0 ? 0 : SumThrough(i - 1); }
   int64_t Sum() const { return SumBefore(size_); }
 
-  void Append(Mark mark);
+  void Append(Mark mark) { !ring_&& empty() ? Set(mark) : AppendToRing(mark); }
   void AddToNewest(int64_t amount) {
     int64_t& total = ring_ ? Slot(size_ - 1).amount : single_.amount;
     total = WrappingSum(total, amount, /*subtract=*/false);
@@ -73,6 +73,13 @@ class State {
   // then expire later than they should, and never sooner.
   void Coarsen();
 
+  // Starts to fetch both ends of a log.
+  [[gnu::always_inline]] void Prefetch() const {
+    if (!ring_) return;
+    __builtin_prefetch(&Slot(0));
+    __builtin_prefetch(&Slot(size_ - 1));
+  }
+
   size_t heap_bytes() const { return ring_ ? (size_t{mask_} + 1) * sizeof(Mark) : 0; }
 
  private:
@@ -82,6 +89,7 @@ class State {
     return static_cast<int64_t>(static_cast<uint64_t>(a) + (subtract ? -term : term));
   }
   Mark& Slot(size_t i) const { return ring_[(head_ + i) & mask_]; }
+  void AppendToRing(Mark mark);
   void Grow();
 
   // Without a ring, the only mark. With one, `amount` is the running total before the oldest mark.

@@ -14,7 +14,7 @@ namespace sluice {
 
 static_assert(std::endian::native == std::endian::little, "The files' integers are little-endian");
 
-inline constexpr int kMaxVarintBytes = 10;
+inline constexpr size_t kMaxVarintBytes = 10;
 
 // Appends integers to a buffer that it keeps for reuse.
 class ByteWriter {
@@ -70,10 +70,13 @@ class ByteReader {
   }
   uint64_t GetVarint() {
     uint64_t value = 0;
-    for (int i = 0; i < kMaxVarintBytes; ++i) {
-      const auto byte = Get<uint8_t>();
+    const size_t most = std::min(kMaxVarintBytes, rest_.size());
+    for (size_t i = 0; i < most; ++i) {
+      const auto byte = static_cast<uint8_t>(rest_.data()[i]);
       value |= uint64_t{byte & 0x7fU} << 7 * i;
-      if (byte < 0x80) return value;
+      if (byte >= 0x80) continue;
+      rest_.remove_prefix(i + 1);
+      return value;
     }
     ok_ = false;
     rest_ = {};

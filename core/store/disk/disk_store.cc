@@ -17,7 +17,8 @@ using std::chrono::steady_clock;
 constexpr std::chrono::milliseconds kSyncEvery(250);
 constexpr std::chrono::microseconds kSnapshotSlice(500);
 constexpr std::chrono::seconds kRetryEvery(1);
-// What the log may hold beyond twice the live state.
+// What the log may hold beyond the size of the live state in memory, which is about two snapshots.
+// More would make snapshots rarer, and restarts slower.
 constexpr int64_t kSlackSegments = 8;
 
 // A disk with less than this beyond a snapshot's room is filling.
@@ -135,7 +136,7 @@ PeriodicTask::Pause DiskStore::KeepUp() {
 }
 
 int64_t DiskStore::UsualLogBytes() const {
-  return 2 * LiveBytes() + kSlackSegments * static_cast<int64_t>(options_.segment_bytes);
+  return LiveBytes() + kSlackSegments * static_cast<int64_t>(options_.segment_bytes);
 }
 
 // Only a snapshot frees space, so on a disk that is filling it comes while there is still room for

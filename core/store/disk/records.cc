@@ -202,6 +202,9 @@ bool Replayer::ApplyChanges(ByteReader& reader) {
       ledger_[change.definition].Prefetch(change.key);
     }
     for (size_t i = 0; i < count; ++i) {
+      ledger_[changes[i].definition].PrefetchFurther(changes[i].key);
+    }
+    for (size_t i = 0; i < count; ++i) {
       if (!ledger_[changes[i].definition].Restore(changes[i], ledger_.latest())) return false;
     }
   }

@@ -170,7 +170,16 @@ bool Counters::Restore(const Change& change, Micros now) {
             (!is_log || state.Sum() + mark.amount <= 64 * kMaxUsage);
     if (valid) state.Append(mark);
   }
-  Write(change.part, change.key, change.tag, counter);
+  if (counter.stored() || state.empty()) {
+    Write(change.part, change.key, change.tag, counter);
+    return valid;
+  }
+  // Nobody else is counting. An atomic addition would wait for the new slot to reach the cache.
+  Table& table = MakeTable(change.part, ShardOf(change.key));
+  const int64_t bytes = table.bytes();
+  table.Insert(change.key, change.tag, std::move(state));
+  budget_.Add(table.bytes() - bytes);
+  sizes_[Index(change.part)].store(size(change.part) + 1, std::memory_order_relaxed);
   return valid;
 }
 

@@ -40,6 +40,10 @@ class Counters {
     if (const Shelf* shelf = shelves_[ShardOf(key)].get()) shelf->tables[0].Prefetch(key);
   }
 
+  void PrefetchFurther(CounterKey key) const {
+    if (const Shelf* shelf = shelves_[ShardOf(key)].get()) shelf->tables[0].PrefetchFurther(key);
+  }
+
   // Converts what the check needs, if a reload has yet to. That moves other states, so every check
   // of a request is prepared before any is loaded.
   void Prepare(const Check& check) {
@@ -61,7 +65,8 @@ class Counters {
   }
   void SaveNew(const Check& check, Counter& counter, Micros now, Recorder* recorder);
 
-  // Repeats a recorded change, whatever the budget says. False if it cannot have been recorded.
+  // Repeats a recorded change, whatever the budget says, while no other thread uses any shard.
+  // False if it cannot have been recorded.
   bool Restore(const Change& change, Micros now);
   // Forgets the shard's counters that are as new at `now`, and notes the others with `recorder` if
   // there is one. Returns how many are left.

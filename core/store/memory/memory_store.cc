@@ -80,10 +80,14 @@ inline size_t MemoryStore::DecideGroup(Batch& batch, absl::Span<Request> request
   size_t size = 1;
   const size_t most = std::min(requests.size(), kGroupSize);
   while (size < most && guard.TryAdd(batch.checks(requests[size]))) ++size;
-  for (const Request& request : requests.first(size)) {
-    for (const Check& check : batch.checks(request)) {
-      if (check.limit->scope == Scope::kClient) CountersOf(check).Prefetch(check.key);
-    }
+  const absl::Span<const Check> checks_of_group(
+      batch.checks(requests[0]).begin(),
+      batch.checks(requests[size - 1]).end() - batch.checks(requests[0]).begin());
+  for (const Check& check : checks_of_group) {
+    if (ShardOf(check.key) < kClientShards) CountersOf(check).Prefetch(check.key);
+  }
+  for (const Check& check : size > 1 ? checks_of_group : absl::Span<const Check>()) {
+    if (ShardOf(check.key) < kClientShards) CountersOf(check).PrefetchFurther(check.key);
   }
   guard.LockService();
 

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <type_traits>
 #include <utility>
 #include <variant>
 
@@ -73,6 +74,17 @@ class Table {
     asm volatile("");
   }
 
+  // Prefetches what only a lookup can locate: a slot that the key was pushed on to, and a log.
+  void PrefetchFurther(CounterKey key) const {
+    std::visit(
+        [key](const auto& map) {
+          if (map.size() < kCachedEntries) return;
+          const auto found = map.find(key);
+          if (found != map.end()) PrefetchCell(found->second);
+        },
+        map_);
+  }
+
   // Points a reset counter at the key's state, if there is one.
   void Find(CounterKey key, Counter& counter) {
     std::visit(
@@ -115,6 +127,15 @@ class Table {
   using Map = absl::flat_hash_map<CounterKey, Cell, absl::Hash<CounterKey>, std::equal_to<>,
                                   PageAllocator<std::pair<const CounterKey, Cell>>>;
 
+  // Tables smaller than this, in every shard, fit in the caches.
+  static constexpr size_t kCachedEntries = 4096;
+
+  template <typename Cell>
+  static void PrefetchCell(const Cell& cell) {
+    __builtin_prefetch(&cell);
+    if constexpr (std::is_same_v<Cell, Tagged>) cell.state.Prefetch();
+    asm volatile("");
+  }
   static void Unpack(Micros time, Counter& counter) { counter.copy_.Set({time, 0}); }
   static void Unpack(const Mark& mark, Counter& counter) { counter.copy_.Set(mark); }
   static void Unpack(Tagged& tagged, Counter& counter) {

@@ -140,6 +140,9 @@ benchmark::internal::Benchmark* Register(Run run) {
 }
 
 const bool kDecisionsRegistered = [] {
+  Register({"no_overrides/batched", 100'000, BothLimits, 256});
+  Register({"overrides/all", 100'000, [] { return WithOverrides(0); }, 256});
+  Register({"overrides/tenth", 100'000, [] { return WithOverrides(90'000); }, 256});
   for (const int64_t clients : {10'000, 1'000'000, 10'000'000}) {
     benchmark::RegisterBenchmark(absl::StrCat("bare_map/single/", clients).c_str(), BareMap,
                                  clients);
@@ -160,9 +163,6 @@ const bool kDecisionsRegistered = [] {
       Register({contender.name + "/refused", clients, only(contender.refusing), 256, false});
     }
   }
-  Register({"no_overrides/batched", 100'000, BothLimits, 256});
-  Register({"overrides/all", 100'000, [] { return WithOverrides(0); }, 256});
-  Register({"overrides/tenth", 100'000, [] { return WithOverrides(90'000); }, 256});
   return true;
 }();
 
