@@ -8,7 +8,7 @@ namespace {
 
 TEST(AlgorithmsPage, TheFigureShowsWhatTheEngineDecides) {
   EXPECT_EQ(RunToEnd({Program("draw_algorithms")}).out,
-            Contents(SLUICE_SOURCE_DIR "/docs/algorithms.svg"));
+            Contents(SLUICE_SOURCE_DIR "/docs/images/algorithms.svg"));
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
-// Prints docs/algorithms.svg: one bursty client under each algorithm, as the engine decides it.
+// Prints docs/images/algorithms.svg: one bursty client under each algorithm, as the engine decides
+// it.
 
 #include <algorithm>
 #include <iostream>
