@@ -8,7 +8,7 @@
 
 namespace sluice {
 
-inline constexpr char kTooManyCharges[] =
+inline constexpr absl::string_view kTooManyCharges =
     "also: a request holds at most 64 charges, its own included";
 static_assert(kMaxCharges == 64);
 

@@ -88,7 +88,9 @@ class PosixDirectory final : public Directory {
     // Without read-ahead the kernel caches single pages, so a sync after a few decisions writes
     // kilobytes rather than megabytes. Making those pages now keeps that work from the decisions.
     madvise(bytes, size, MADV_RANDOM);
+#ifdef MADV_POPULATE_READ  // Linux 5.14.
     madvise(bytes, size, MADV_POPULATE_READ);
+#endif
     return std::make_unique<PosixMappedFile>(PathOf(name), std::move(file),
                                              absl::MakeSpan(static_cast<char*>(bytes), size));
   }
