@@ -164,6 +164,10 @@ std::string JsonString(absl::string_view text) {
                       "\"");
 }
 
+absl::string_view WithoutByteOrderMark(absl::string_view text) {
+  return absl::StripPrefix(text, "\xef\xbb\xbf");
+}
+
 bool IsUtf8(absl::string_view text) {
   while (!text.empty()) {
     utf8proc_int32_t character = 0;

@@ -42,6 +42,9 @@ std::string Quoted(absl::string_view text);
 // Printable text as a JSON string, with its quotes.
 std::string JsonString(absl::string_view text);
 
+// `text` less the UTF-8 byte-order mark that some editors put at the start of a file.
+absl::string_view WithoutByteOrderMark(absl::string_view text);
+
 bool IsUtf8(absl::string_view text);
 
 // The longest prefix of at most `bytes` bytes that splits no UTF-8 character.

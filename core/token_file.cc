@@ -5,7 +5,6 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
 #include "core/file.h"
 #include "core/status_macros.h"
 #include "core/text.h"
@@ -17,7 +16,7 @@ absl::StatusOr<std::vector<std::string>> ReadTokenFile(const std::string& path) 
   SLUICE_ASSIGN_OR_RETURN(const std::string text, ReadFile(path, kMaxTokenFileBytes));
   std::vector<std::string> tokens;
   int number = 0;
-  for (absl::string_view line : absl::StrSplit(absl::StripPrefix(text, "\xef\xbb\xbf"), '\n')) {
+  for (absl::string_view line : absl::StrSplit(WithoutByteOrderMark(text), '\n')) {
     ++number;
     line = absl::StripAsciiWhitespace(line);
     if (line.empty() || line.front() == '#') continue;

@@ -18,6 +18,9 @@ inline constexpr Micros kMinute = 60 * kSecond;
 inline constexpr Micros kHour = 60 * kMinute;
 inline constexpr Micros kDay = 24 * kHour;
 
+// Whole seconds, rounded up, so that nobody is told to retry too soon.
+constexpr int64_t SecondsUp(Micros duration) { return (duration + kSecond - 1) / kSecond; }
+
 // The longest window, and the wait reported for a cost that can never fit.
 inline constexpr Micros kCentury = 36'525 * kDay;
 // 2150-01-01T00:00:00Z.

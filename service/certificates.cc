@@ -11,7 +11,6 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
 #include "core/status_macros.h"
 #include "core/text.h"
 
@@ -25,7 +24,7 @@ absl::StatusOr<Descriptor> CopyInMemory(std::initializer_list<std::string> paths
   Descriptor copy(memfd_create("sluice-tls", MFD_CLOEXEC));
   for (const std::string& path : paths) {
     SLUICE_ASSIGN_OR_RETURN(std::string text, ReadFile(path, kMaxPemBytes));
-    text = absl::StrCat(absl::StripPrefix(text, "\xef\xbb\xbf"), "\n");
+    text = absl::StrCat(WithoutByteOrderMark(text), "\n");
     if (write(copy.get(), text.data(), text.size()) != static_cast<ssize_t>(text.size())) {
       return FileError("copy", path, errno);
     }

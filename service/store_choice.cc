@@ -7,7 +7,6 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
 #include "core/file.h"
 #include "core/log.h"
 #include "core/status_macros.h"
@@ -40,8 +39,7 @@ absl::StatusOr<std::string> DefaultDirectory() {
 absl::StatusOr<std::string> ReadPassword(const std::string& path) {
   constexpr size_t kMaxPasswordFileBytes = 4096;
   SLUICE_ASSIGN_OR_RETURN(const std::string text, ReadFile(path, kMaxPasswordFileBytes));
-  const absl::string_view password =
-      absl::StripAsciiWhitespace(absl::StripPrefix(text, "\xEF\xBB\xBF"));
+  const absl::string_view password = absl::StripAsciiWhitespace(WithoutByteOrderMark(text));
   if (password.empty() || std::any_of(password.begin(), password.end(), absl::ascii_iscntrl)) {
     return absl::InvalidArgumentError(absl::StrCat("--store-password-file: ", Printable(path),
                                                    " must hold one line of UTF-8, the password"));

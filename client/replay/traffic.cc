@@ -6,7 +6,6 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
 #include "client/replay/common_format.h"
 #include "core/status_macros.h"
 #include "core/text.h"
@@ -75,7 +74,7 @@ void Traffic::Take(Source& source, absl::string_view line) {
   if (line.size() > kMaxLineBytes) {
     return Skip(report_.unparsed, source.lines, "it is longer than " + FormatBytes(kMaxLineBytes));
   }
-  line = absl::StripAsciiWhitespace(absl::StripPrefix(line, "\xEF\xBB\xBF"));
+  line = absl::StripAsciiWhitespace(WithoutByteOrderMark(line));
   if (line.empty()) return;
   const absl::StatusOr<Entry> entry = Parse(line);
   if (!entry.ok()) return Skip(report_.unparsed, source.lines, entry.status().message());

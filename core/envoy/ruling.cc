@@ -128,7 +128,7 @@ DescriptorStatus Ruling::StatusOf(const Match& match, const Decision& decision) 
             .rule = match.rule,
             .requests_per_unit = static_cast<uint32_t>(status.algorithm->settings().limit),
             .remaining = static_cast<uint32_t>(remaining),
-            .seconds_until_reset = (UntilReset(status, decision.time) + kSecond - 1) / kSecond};
+            .seconds_until_reset = SecondsUp(UntilReset(status, decision.time))};
   }
   return {};
 }

@@ -5,14 +5,13 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
 #include "core/text.h"
 #include "google/protobuf/util/json_util.h"
 
 namespace sluice {
 
 absl::Status ParseJson(absl::string_view json, google::protobuf::Message& message) {
-  json = absl::StripAsciiWhitespace(absl::StripPrefix(json, "\xEF\xBB\xBF"));
+  json = absl::StripAsciiWhitespace(WithoutByteOrderMark(json));
   if (!IsUtf8(json) || !absl::StartsWith(json, "{")) {
     return absl::InvalidArgumentError("the body must be a JSON object, in UTF-8");
   }

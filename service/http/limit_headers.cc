@@ -11,8 +11,6 @@
 namespace sluice {
 namespace {
 
-int64_t SecondsUp(Micros duration) { return (duration + kSecond - 1) / kSecond; }
-
 int64_t RetrySeconds(const Decision& refusal) {
   return std::max<int64_t>(1, SecondsUp(refusal.retry_after));
 }
