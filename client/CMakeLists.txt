@@ -20,7 +20,7 @@ sluice_sources(sluice_replay replay)
 sluice_embed(sluice_replay replay/report_page.js kReportScript)
 target_link_libraries(sluice_replay
   PUBLIC absl::int128 sluice_core
-  PRIVATE simdjson::simdjson ZLIB::ZLIB)
+  PRIVATE simdjson::simdjson sluice_web ZLIB::ZLIB)
 
 # The commands only parse and print, and CLI11 is slow to optimise. Work that has to be fast
 # belongs in a library of its own.
@@ -36,4 +36,5 @@ target_link_libraries(sluice PRIVATE
   sluice_core
   sluice_load
   sluice_replay
+  sluice_web
 )

@@ -1,11 +1,11 @@
 # sluice_sources(<target> <folder>...) gives a target the project's compiler settings and the .cc
-# files directly in each folder, but for main.cc and core/text.cc, which targets name themselves.
+# files directly in each folder, but for main.cc and core/base/text.cc, which targets name themselves.
 # Each folder compiles as one unit, which parses the large headers of gRPC and GoogleTest once a
 # folder rather than once a file.
 function(sluice_sources target)
   foreach(folder IN LISTS ARGN)
     file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
-    list(FILTER sources EXCLUDE REGEX "/main\\.cc$|/core/(\\./)?text\\.cc$")
+    list(FILTER sources EXCLUDE REGEX "/main\\.cc$|/core/base/text\\.cc$")
     string(MAKE_C_IDENTIFIER "${target}_${folder}" group)
     set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
     target_sources(${target} PRIVATE ${sources})

@@ -1,5 +1,5 @@
 # The one piece of the core that the client library uses.
-add_library(sluice_text STATIC text.cc)
+add_library(sluice_text STATIC base/text.cc)
 sluice_sources(sluice_text)
 target_link_libraries(sluice_text
   PUBLIC absl::status absl::statusor absl::str_format absl::strings
@@ -14,17 +14,16 @@ add_library(Sluice::core ALIAS sluice_core)
 sluice_sources(sluice_core
   .
   algorithms
+  base
   config
+  decision
   envoy
   limiter
-  page
   policy
   store
   store/disk
   store/memory
 )
-sluice_embed(sluice_core page/page.css kPageStyle)
-sluice_embed(sluice_core page/page.js kPageScript)
 target_include_directories(sluice_core PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(sluice_core

@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "core/clock.h"
+#include "core/base/clock.h"
+#include "core/base/status_macros.h"
 #include "core/limiter/limiter.h"
-#include "core/status_macros.h"
 #include "core/store/memory/memory_store.h"
 
 namespace sluice {

@@ -19,6 +19,7 @@ target_link_libraries(sluice_service
     PkgConfig::sodium
     sluice_health_proto
     sluice_redis
+    sluice_web
 )
 
 add_executable(sluiced main.cc)

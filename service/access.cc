@@ -12,11 +12,11 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
-#include "core/log.h"
+#include "core/base/log.h"
+#include "core/base/status_macros.h"
+#include "core/base/text.h"
+#include "core/base/token_file.h"
 #include "core/policy/address.h"
-#include "core/status_macros.h"
-#include "core/text.h"
-#include "core/token_file.h"
 
 namespace sluice {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "absl/status/status.h"
-#include "core/file.h"
+#include "core/base/file.h"
 #include "service/access.h"
 
 namespace sluice {

@@ -3,7 +3,7 @@
 
 // Between the API's messages and the limiter's requests and decisions.
 
-#include "core/limiter/batch.h"
+#include "core/decision/batch.h"
 #include "core/units.h"
 #include "sluice/v1/rate_limiter.pb.h"
 

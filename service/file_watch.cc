@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "core/file.h"
+#include "core/base/file.h"
 
 namespace sluice {
 namespace {

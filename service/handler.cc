@@ -4,7 +4,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "core/text.h"
+#include "core/base/text.h"
 #include "service/convert.h"
 
 namespace sluice {

@@ -7,7 +7,7 @@
 #include <functional>
 
 #include "absl/status/status.h"
-#include "core/limiter/batch.h"
+#include "core/decision/batch.h"
 #include "core/limiter/limiter.h"
 #include "service/tally.h"
 #include "sluice/v1/rate_limiter.pb.h"

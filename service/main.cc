@@ -6,7 +6,7 @@
 #include <variant>
 
 #include "absl/synchronization/mutex.h"
-#include "core/log.h"
+#include "core/base/log.h"
 #include "service/flags/flags.h"
 #include "service/grpc/library_logs.h"
 #include "service/server.h"

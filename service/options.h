@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/log.h"
+#include "core/base/log.h"
 #include "core/policy/spec.h"
 #include "core/store/redis/options.h"
 #include "core/units.h"

@@ -3,11 +3,11 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "core/base/log.h"
+#include "core/base/status_macros.h"
+#include "core/base/text.h"
 #include "core/config/policy_file.h"
 #include "core/envoy/rule_folder.h"
-#include "core/log.h"
-#include "core/status_macros.h"
-#include "core/text.h"
 
 namespace sluice {
 

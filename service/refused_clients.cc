@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "absl/hash/hash.h"
-#include "core/text.h"
+#include "core/base/text.h"
 
 namespace sluice {
 

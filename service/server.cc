@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "core/log.h"
-#include "core/status_macros.h"
+#include "core/base/log.h"
+#include "core/base/status_macros.h"
 #include "service/envoy/transports.h"
 #include "service/policy_source.h"
 #include "service/socket.h"

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "core/clock.h"
+#include "core/base/clock.h"
 #include "core/envoy/live_rules.h"
 #include "core/limiter/limiter.h"
 #include "service/access.h"

@@ -5,7 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "core/file.h"
+#include "core/base/file.h"
 
 namespace sluice {
 

@@ -7,13 +7,13 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "core/file.h"
-#include "core/log.h"
-#include "core/status_macros.h"
+#include "core/base/file.h"
+#include "core/base/log.h"
+#include "core/base/status_macros.h"
+#include "core/base/text.h"
 #include "core/store/disk/disk_store.h"
 #include "core/store/memory/memory_store.h"
 #include "core/store/redis/redis_store.h"
-#include "core/text.h"
 
 namespace sluice {
 namespace {

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "absl/status/statusor.h"
-#include "core/clock.h"
+#include "core/base/clock.h"
 #include "core/store/store.h"
 #include "service/options.h"
 

@@ -6,7 +6,7 @@
 #include <chrono>
 #include <cstdint>
 
-#include "core/limiter/batch.h"
+#include "core/decision/batch.h"
 #include "service/refused_clients.h"
 
 namespace sluice {

@@ -28,7 +28,7 @@ step_lint() {
 step_tidy() {
   sed -n 's/^ *"file": "\(.*\)",\{0,1\}$/\1/p' build/compile_commands.json | grep -v '\.pb\.cc$' |
     xargs -d '\n' -n 1 -P "$jobs" clang-tidy --quiet -p build --extra-arg=-w \
-      --header-filter="^$PWD/(client|core|service|tests)/" 2> >(grep -v 'generated\.$' >&2)
+      --header-filter="^$PWD/(client|core|service|tests|web)/" 2> >(grep -v 'generated\.$' >&2)
 }
 
 step_address() {

@@ -5,7 +5,7 @@
 #include "client/bench/client_names.h"
 #include "client/bench/library_load.h"
 #include "client/bench/stub_load.h"
-#include "core/status_macros.h"
+#include "core/base/status_macros.h"
 
 namespace sluice::bench {
 namespace {

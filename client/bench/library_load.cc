@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "client/bench/client_names.h"
-#include "core/status_macros.h"
+#include "core/base/status_macros.h"
 
 namespace sluice::bench {
 namespace {

@@ -9,13 +9,13 @@
 
 #include "absl/strings/str_cat.h"
 #include "client/cli/output.h"
+#include "core/base/file.h"
+#include "core/base/status_macros.h"
+#include "core/base/text.h"
 #include "core/config/policy_file.h"
 #include "core/config/summary.h"
 #include "core/envoy/rule_folder.h"
 #include "core/envoy/rule_summary.h"
-#include "core/file.h"
-#include "core/status_macros.h"
-#include "core/text.h"
 
 namespace sluice::cli {
 namespace {

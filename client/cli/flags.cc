@@ -4,8 +4,8 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "core/status_macros.h"
-#include "core/text.h"
+#include "core/base/status_macros.h"
+#include "core/base/text.h"
 #include "core/units.h"
 
 namespace sluice::cli {

@@ -8,7 +8,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "core/text.h"
+#include "core/base/text.h"
 #include "core/units.h"
 
 namespace sluice::cli {

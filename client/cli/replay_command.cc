@@ -13,10 +13,10 @@
 #include "client/cli/output.h"
 #include "client/cli/replay_output.h"
 #include "client/replay/replay.h"
+#include "core/base/file.h"
+#include "core/base/status_macros.h"
+#include "core/base/text.h"
 #include "core/config/policy_file.h"
-#include "core/file.h"
-#include "core/status_macros.h"
-#include "core/text.h"
 
 namespace sluice::cli {
 namespace {

@@ -9,7 +9,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/time/time.h"
 #include "client/replay/replay.h"
-#include "core/text.h"
+#include "core/base/text.h"
 
 namespace sluice::cli {
 namespace {

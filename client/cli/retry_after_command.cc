@@ -6,8 +6,8 @@
 #include "client/cli/flags.h"
 #include "client/cli/output.h"
 #include "client/cli/server_flags.h"
-#include "core/status_macros.h"
-#include "core/text.h"
+#include "core/base/status_macros.h"
+#include "core/base/text.h"
 
 namespace sluice::cli {
 namespace {

@@ -10,10 +10,10 @@
 #include "absl/strings/str_cat.h"
 #include "client/cli/flags.h"
 #include "client/cli/output.h"
-#include "core/file.h"
-#include "core/status_macros.h"
-#include "core/text.h"
-#include "core/token_file.h"
+#include "core/base/file.h"
+#include "core/base/status_macros.h"
+#include "core/base/text.h"
+#include "core/base/token_file.h"
 
 namespace sluice::cli {
 namespace {

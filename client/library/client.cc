@@ -8,8 +8,8 @@
 #include "client/library/connection.h"
 #include "client/library/dispatcher.h"
 #include "client/library/messages.h"
-#include "core/status_macros.h"
-#include "core/text.h"
+#include "core/base/status_macros.h"
+#include "core/base/text.h"
 #include "core/units.h"
 #include "sluice/v1/rate_limiter.grpc.pb.h"
 

@@ -8,7 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "client/library/tls.h"
-#include "core/text.h"
+#include "core/base/text.h"
 #include "core/units.h"
 #include "grpcpp/create_channel.h"
 

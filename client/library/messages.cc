@@ -3,8 +3,8 @@
 #include <chrono>
 
 #include "absl/strings/str_cat.h"
-#include "core/status_macros.h"
-#include "core/text.h"
+#include "core/base/status_macros.h"
+#include "core/base/text.h"
 #include "core/units.h"
 
 namespace sluice::client {

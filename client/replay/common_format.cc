@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "absl/strings/numbers.h"
-#include "core/text.h"
+#include "core/base/text.h"
 
 namespace sluice::replay {
 namespace {

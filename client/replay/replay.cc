@@ -7,10 +7,10 @@
 #include "absl/strings/str_cat.h"
 #include "client/replay/line_reader.h"
 #include "client/replay/trial.h"
-#include "core/page/page.h"
-#include "core/status_macros.h"
-#include "core/text.h"
+#include "core/base/status_macros.h"
+#include "core/base/text.h"
 #include "embedded/kReportScript.h"
+#include "web/page.h"
 
 namespace sluice::replay {
 namespace {

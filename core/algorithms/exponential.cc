@@ -16,7 +16,7 @@
 #include <cmath>
 
 #include "absl/strings/str_cat.h"
-#include "core/text.h"
+#include "core/base/text.h"
 
 namespace sluice {
 namespace {

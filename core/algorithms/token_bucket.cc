@@ -17,7 +17,7 @@
 #include <numeric>
 
 #include "absl/strings/str_cat.h"
-#include "core/text.h"
+#include "core/base/text.h"
 
 namespace sluice {
 namespace {

@@ -6,13 +6,13 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "core/base/file.h"
+#include "core/base/status_macros.h"
+#include "core/base/text.h"
 #include "core/config/spelling.h"
 #include "core/config/written_settings.h"
-#include "core/file.h"
 #include "core/policy/address.h"
 #include "core/policy/policy.h"
-#include "core/status_macros.h"
-#include "core/text.h"
 
 namespace sluice {
 namespace {

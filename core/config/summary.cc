@@ -7,9 +7,9 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "core/base/text.h"
 #include "core/policy/address.h"
 #include "core/policy/policy.h"
-#include "core/text.h"
 
 namespace sluice {
 namespace {

@@ -7,8 +7,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "core/base/status_macros.h"
 #include "core/config/spelling.h"
-#include "core/status_macros.h"
 
 namespace sluice {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "core/base/text.h"
 #include "core/config/spelling.h"
-#include "core/text.h"
 
 namespace sluice {
 namespace {

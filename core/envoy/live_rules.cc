@@ -3,8 +3,8 @@
 #include <chrono>
 #include <thread>
 
+#include "core/base/status_macros.h"
 #include "core/policy/policy.h"
-#include "core/status_macros.h"
 
 namespace sluice::envoy {
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "core/brief_lock.h"
+#include "core/base/brief_lock.h"
 #include "core/envoy/rules.h"
 #include "core/limiter/limiter.h"
 #include "core/policy/spec.h"

@@ -6,8 +6,8 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "core/base/text.h"
 #include "core/config/policy_file.h"
-#include "core/text.h"
 #include "core/units.h"
 
 namespace sluice::envoy {

@@ -11,9 +11,9 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "core/base/status_macros.h"
+#include "core/base/text.h"
 #include "core/config/written_settings.h"
-#include "core/status_macros.h"
-#include "core/text.h"
 
 namespace sluice::envoy {
 namespace {

@@ -6,10 +6,10 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "core/base/file.h"
+#include "core/base/status_macros.h"
+#include "core/base/text.h"
 #include "core/config/yaml.h"
-#include "core/file.h"
-#include "core/status_macros.h"
-#include "core/text.h"
 
 namespace sluice::envoy {
 namespace {

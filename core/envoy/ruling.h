@@ -13,8 +13,8 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "core/decision/batch.h"
 #include "core/envoy/rules.h"
-#include "core/limiter/batch.h"
 
 namespace sluice::envoy {
 

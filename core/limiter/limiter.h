@@ -5,8 +5,8 @@
 #include <memory>
 #include <mutex>
 
-#include "core/brief_lock.h"
-#include "core/limiter/batch.h"
+#include "core/base/brief_lock.h"
+#include "core/decision/batch.h"
 #include "core/limiter/resolver.h"
 #include "core/policy/policy.h"
 #include "core/store/store.h"

@@ -4,7 +4,7 @@
 #include <cstddef>
 
 #include "absl/status/status.h"
-#include "core/limiter/batch.h"
+#include "core/decision/batch.h"
 
 namespace sluice {
 

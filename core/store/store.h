@@ -7,7 +7,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/strings/string_view.h"
-#include "core/limiter/batch.h"
+#include "core/decision/batch.h"
 #include "core/policy/policy.h"
 
 namespace sluice {

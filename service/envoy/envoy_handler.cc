@@ -3,8 +3,8 @@
 #include <memory>
 #include <utility>
 
+#include "core/base/status_macros.h"
 #include "core/envoy/ruling.h"
-#include "core/status_macros.h"
 
 namespace sluice {
 namespace {

@@ -1,8 +1,8 @@
 #ifndef SLUICE_SERVICE_ENVOY_ENVOY_HANDLER_H_
 #define SLUICE_SERVICE_ENVOY_ENVOY_HANDLER_H_
 
+#include "core/decision/batch.h"
 #include "core/envoy/live_rules.h"
-#include "core/limiter/batch.h"
 #include "envoy/service/ratelimit/v3/rls.pb.h"
 #include "service/handler.h"
 

@@ -11,7 +11,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "core/log.h"
+#include "core/base/log.h"
 
 namespace sluice {
 namespace {

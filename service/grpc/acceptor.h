@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "absl/container/flat_hash_map.h"
-#include "core/file.h"
+#include "core/base/file.h"
 
 namespace sluice {
 

@@ -12,7 +12,7 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
-#include "core/limiter/batch.h"
+#include "core/decision/batch.h"
 #include "service/handler.h"
 
 namespace sluice {

@@ -5,7 +5,7 @@
 #include <grpcpp/grpcpp.h>
 
 #include "absl/strings/str_cat.h"
-#include "core/log.h"
+#include "core/base/log.h"
 
 // Protobuf 22 and gRPC 1.65 each gave up a logger of their own for Abseil's.
 #if GOOGLE_PROTOBUF_VERSION >= 4022000

@@ -8,7 +8,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "core/text.h"
+#include "core/base/text.h"
 
 namespace sluice {
 namespace {

@@ -8,7 +8,7 @@
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
-#include "core/limiter/batch.h"
+#include "core/decision/batch.h"
 
 namespace sluice {
 

@@ -11,9 +11,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "core/base/status_macros.h"
+#include "core/base/text.h"
 #include "core/policy/address.h"
-#include "core/status_macros.h"
-#include "core/text.h"
 #include "service/http/limit_headers.h"
 
 namespace sluice {

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "core/status_macros.h"
+#include "core/base/status_macros.h"
 #include "service/http/gate.h"
 #include "service/http/json_api.h"
 #include "service/http/metrics.h"

@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "core/limiter/batch.h"
+#include "core/decision/batch.h"
 #include "service/http/exchange.h"
 
 namespace sluice {

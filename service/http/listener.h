@@ -9,7 +9,7 @@
 #include <memory>
 
 #include "absl/status/statusor.h"
-#include "core/file.h"
+#include "core/base/file.h"
 #include "service/certificates.h"
 #include "service/http/exchange.h"
 

@@ -7,8 +7,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
-#include "core/status_macros.h"
-#include "core/text.h"
+#include "core/base/status_macros.h"
+#include "core/base/text.h"
 
 namespace sluice {
 namespace {

@@ -1,8 +1,8 @@
 #include "service/http/status_page.h"
 
-#include "core/page/page.h"
 #include "embedded/kStatusScript.h"
 #include "service/http/json.h"
+#include "web/page.h"
 
 namespace sluice {
 

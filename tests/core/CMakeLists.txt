@@ -1,1 +1,1 @@
-sluice_test(core_test FOLDERS . algorithms store LIBRARIES sluice_test_engine)
+sluice_test(core_test FOLDERS . algorithms base store LIBRARIES sluice_test_engine)

@@ -12,9 +12,9 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "core/file.h"
-#include "core/status_macros.h"
-#include "core/text.h"
+#include "core/base/file.h"
+#include "core/base/status_macros.h"
+#include "core/base/text.h"
 
 namespace sluice {
 namespace {

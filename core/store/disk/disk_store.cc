@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "core/log.h"
-#include "core/status_macros.h"
+#include "core/base/log.h"
+#include "core/base/status_macros.h"
 #include "core/store/disk/manifest.h"
 #include "core/store/disk/records.h"
 

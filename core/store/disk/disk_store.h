@@ -10,7 +10,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "core/periodic_task.h"
+#include "core/base/periodic_task.h"
 #include "core/store/disk/directory.h"
 #include "core/store/disk/journal.h"
 #include "core/store/memory/memory_store.h"

@@ -13,7 +13,7 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
-#include "core/brief_lock.h"
+#include "core/base/brief_lock.h"
 #include "core/store/disk/directory.h"
 #include "core/store/disk/manifest.h"
 #include "core/store/disk/segment.h"

@@ -9,9 +9,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
-#include "core/status_macros.h"
+#include "core/base/status_macros.h"
+#include "core/base/text.h"
 #include "core/store/disk/bytes.h"
-#include "core/text.h"
 
 namespace sluice {
 namespace {

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "core/status_macros.h"
+#include "core/base/status_macros.h"
 #include "core/store/disk/bytes.h"
 #include "core/store/disk/manifest.h"
 

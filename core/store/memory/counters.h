@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "core/limiter/batch.h"
+#include "core/decision/batch.h"
 #include "core/store/memory/budget.h"
 #include "core/store/memory/definition.h"
 #include "core/store/memory/recorder.h"

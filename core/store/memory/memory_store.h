@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "absl/types/span.h"
-#include "core/clock.h"
-#include "core/periodic_task.h"
+#include "core/base/clock.h"
+#include "core/base/periodic_task.h"
 #include "core/store/fingerprint.h"
 #include "core/store/memory/ledger.h"
 #include "core/store/memory/recorder.h"

@@ -7,8 +7,8 @@
 #include <cstdint>
 
 #include "absl/types/span.h"
-#include "core/brief_lock.h"
-#include "core/limiter/batch.h"
+#include "core/base/brief_lock.h"
+#include "core/decision/batch.h"
 #include "core/store/memory/shards.h"
 
 namespace sluice {

@@ -7,7 +7,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "core/algorithms/algorithm.h"
-#include "core/limiter/batch.h"
+#include "core/decision/batch.h"
 #include "core/policy/policy.h"
 #include "core/store/redis/key_layout.h"
 

@@ -18,7 +18,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "core/text.h"
+#include "core/base/text.h"
 
 namespace sluice::redis {
 namespace {

@@ -1,5 +1,5 @@
 -- The last part of the script: loads the counters, decides each step in order, and saves what
--- changed. It accepts and records as core/limiter/judge.cc does, and returns each counter as the
+-- changed. It accepts and records as core/decision/decide.cc does, and returns each counter as the
 -- step found it, from which the server works out the rest. script_call.h has the two formats.
 
 local DECIDE, DECIDE_PART, LOOK, REFUSE, RESET, UNDO = 0, 1, 2, 3, 4, 5

@@ -9,7 +9,7 @@
 #include <csignal>
 #include <utility>
 
-#include "core/log.h"
+#include "core/base/log.h"
 
 namespace sluice::redis {
 namespace {

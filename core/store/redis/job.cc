@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/limiter/judge.h"
+#include "core/decision/decide.h"
 
 namespace sluice::redis {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "core/limiter/batch.h"
+#include "core/decision/batch.h"
 #include "core/store/redis/catalog.h"
 #include "core/store/redis/script_call.h"
 

@@ -7,7 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "core/log.h"
+#include "core/base/log.h"
 #include "core/store/redis/script_call.h"
 
 namespace sluice::redis {

@@ -12,7 +12,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "core/text.h"
+#include "core/base/text.h"
 
 namespace sluice {
 namespace {

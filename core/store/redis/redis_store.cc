@@ -13,10 +13,11 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "core/clock.h"
-#include "core/limiter/judge.h"
-#include "core/log.h"
-#include "core/status_macros.h"
+#include "core/base/clock.h"
+#include "core/base/log.h"
+#include "core/base/status_macros.h"
+#include "core/base/text.h"
+#include "core/decision/decide.h"
 #include "core/store/redis/catalog.h"
 #include "core/store/redis/dispatcher.h"
 #include "core/store/redis/event_loop.h"
@@ -24,7 +25,6 @@
 #include "core/store/redis/nodes.h"
 #include "core/store/redis/survey.h"
 #include "core/store/redis/tls.h"
-#include "core/text.h"
 
 namespace sluice::redis {
 namespace {

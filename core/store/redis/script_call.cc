@@ -7,7 +7,7 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
-#include "core/limiter/judge.h"
+#include "core/decision/decide.h"
 #include "core/store/redis/reply.h"
 #include "embedded/kDecideLua.h"
 #include "embedded/kRulesLua.h"

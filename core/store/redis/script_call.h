@@ -23,7 +23,7 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/strings/string_view.h"
 #include "core/algorithms/state.h"
-#include "core/limiter/batch.h"
+#include "core/decision/batch.h"
 #include "core/store/redis/catalog.h"
 #include "core/store/redis/key_layout.h"
 

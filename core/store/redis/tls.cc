@@ -9,8 +9,8 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "core/base/text.h"
 #include "core/policy/address.h"
-#include "core/text.h"
 
 namespace sluice::redis {
 namespace {

@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
-#include "core/log.h"
-#include "core/status_macros.h"
+#include "core/base/log.h"
+#include "core/base/status_macros.h"
 #include "service/http/beast/asio.h"
 #include "service/http/beast/loop.h"
 #include "service/http/listener.h"

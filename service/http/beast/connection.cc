@@ -12,7 +12,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "core/text.h"
+#include "core/base/text.h"
 #include "core/units.h"
 
 namespace sluice::beast {

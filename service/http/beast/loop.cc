@@ -8,7 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
-#include "core/log.h"
+#include "core/base/log.h"
 #include "service/http/beast/connection.h"
 
 namespace sluice::beast {

@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "absl/strings/str_split.h"
+#include "core/base/status_macros.h"
 #include "core/envoy/rule_file.h"
 #include "core/envoy/ruling.h"
-#include "core/status_macros.h"
 
 namespace sluice::envoy {
 

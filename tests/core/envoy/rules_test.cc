@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "core/text.h"
+#include "core/base/text.h"
 #include "gtest/gtest.h"
 #include "tests/core/envoy/rule_text.h"
 

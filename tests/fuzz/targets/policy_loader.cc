@@ -2,11 +2,11 @@
 #include <string>
 #include <vector>
 
+#include "core/base/text.h"
 #include "core/config/policy_file.h"
 #include "core/config/yaml.h"
 #include "core/envoy/rule_file.h"
 #include "core/store/memory/memory_store.h"
-#include "core/text.h"
 #include "tests/fuzz/targets/targets.h"
 #include "tests/support/engine/driver.h"
 

@@ -4,8 +4,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "core/base/text.h"
 #include "core/policy/policy.h"
-#include "core/text.h"
 
 namespace sluice::testing {
 namespace {

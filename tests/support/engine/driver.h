@@ -13,7 +13,7 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
-#include "core/limiter/batch.h"
+#include "core/decision/batch.h"
 #include "core/limiter/limiter.h"
 #include "core/policy/spec.h"
 #include "core/store/store.h"

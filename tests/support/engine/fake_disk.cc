@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/file.h"
+#include "core/base/file.h"
 
 namespace sluice::testing {
 namespace {

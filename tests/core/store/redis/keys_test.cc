@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/strings/escaping.h"
-#include "core/clock.h"
+#include "core/base/clock.h"
 #include "tests/core/store/redis/rig.h"
 
 namespace sluice::testing {

@@ -1,4 +1,4 @@
-#include "core/page/page.h"
+#include "web/page.h"
 
 #include <sodium.h>
 

@@ -1,5 +1,5 @@
-#ifndef SLUICE_CORE_PERIODIC_TASK_H_
-#define SLUICE_CORE_PERIODIC_TASK_H_
+#ifndef SLUICE_CORE_BASE_PERIODIC_TASK_H_
+#define SLUICE_CORE_BASE_PERIODIC_TASK_H_
 
 #include <chrono>
 #include <condition_variable>
@@ -34,4 +34,4 @@ class PeriodicTask {
 
 }  // namespace sluice
 
-#endif  // SLUICE_CORE_PERIODIC_TASK_H_
+#endif  // SLUICE_CORE_BASE_PERIODIC_TASK_H_

@@ -1,5 +1,5 @@
-#ifndef SLUICE_CORE_TOKEN_FILE_H_
-#define SLUICE_CORE_TOKEN_FILE_H_
+#ifndef SLUICE_CORE_BASE_TOKEN_FILE_H_
+#define SLUICE_CORE_BASE_TOKEN_FILE_H_
 
 #include <string>
 #include <vector>
@@ -14,4 +14,4 @@ absl::StatusOr<std::vector<std::string>> ReadTokenFile(const std::string& path);
 
 }  // namespace sluice
 
-#endif  // SLUICE_CORE_TOKEN_FILE_H_
+#endif  // SLUICE_CORE_BASE_TOKEN_FILE_H_

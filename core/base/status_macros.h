@@ -1,5 +1,5 @@
-#ifndef SLUICE_CORE_STATUS_MACROS_H_
-#define SLUICE_CORE_STATUS_MACROS_H_
+#ifndef SLUICE_CORE_BASE_STATUS_MACROS_H_
+#define SLUICE_CORE_BASE_STATUS_MACROS_H_
 
 #include <utility>
 
@@ -26,4 +26,4 @@
 #define SLUICE_NAME_FOR_LINE(line) SLUICE_PASTE_LINE(line)
 #define SLUICE_PASTE_LINE(line) sluice_result_##line
 
-#endif  // SLUICE_CORE_STATUS_MACROS_H_
+#endif  // SLUICE_CORE_BASE_STATUS_MACROS_H_

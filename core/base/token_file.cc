@@ -1,13 +1,13 @@
-#include "core/token_file.h"
+#include "core/base/token_file.h"
 
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "core/file.h"
-#include "core/status_macros.h"
-#include "core/text.h"
+#include "core/base/file.h"
+#include "core/base/status_macros.h"
+#include "core/base/text.h"
 
 namespace sluice {
 

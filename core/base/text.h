@@ -1,7 +1,7 @@
 // Quantities as users write and read them, and users' text made safe to show.
 
-#ifndef SLUICE_CORE_TEXT_H_
-#define SLUICE_CORE_TEXT_H_
+#ifndef SLUICE_CORE_BASE_TEXT_H_
+#define SLUICE_CORE_BASE_TEXT_H_
 
 #include <cstdint>
 #include <string>
@@ -52,4 +52,4 @@ absl::string_view Truncated(absl::string_view text, size_t bytes);
 
 }  // namespace sluice
 
-#endif  // SLUICE_CORE_TEXT_H_
+#endif  // SLUICE_CORE_BASE_TEXT_H_

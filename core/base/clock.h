@@ -1,5 +1,5 @@
-#ifndef SLUICE_CORE_CLOCK_H_
-#define SLUICE_CORE_CLOCK_H_
+#ifndef SLUICE_CORE_BASE_CLOCK_H_
+#define SLUICE_CORE_BASE_CLOCK_H_
 
 #include "core/units.h"
 
@@ -25,4 +25,4 @@ class SteadyClock final : public Clock {
 
 }  // namespace sluice
 
-#endif  // SLUICE_CORE_CLOCK_H_
+#endif  // SLUICE_CORE_BASE_CLOCK_H_

@@ -1,9 +1,9 @@
-#ifndef SLUICE_CORE_LIMITER_JUDGE_H_
-#define SLUICE_CORE_LIMITER_JUDGE_H_
+#ifndef SLUICE_CORE_DECISION_DECIDE_H_
+#define SLUICE_CORE_DECISION_DECIDE_H_
 
 #include "absl/types/span.h"
 #include "core/algorithms/state.h"
-#include "core/limiter/batch.h"
+#include "core/decision/batch.h"
 #include "core/units.h"
 
 namespace sluice {
@@ -33,4 +33,4 @@ inline bool Changed(const Request& request, const Check& check) {
 
 }  // namespace sluice
 
-#endif  // SLUICE_CORE_LIMITER_JUDGE_H_
+#endif  // SLUICE_CORE_DECISION_DECIDE_H_

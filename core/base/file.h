@@ -1,5 +1,5 @@
-#ifndef SLUICE_CORE_FILE_H_
-#define SLUICE_CORE_FILE_H_
+#ifndef SLUICE_CORE_BASE_FILE_H_
+#define SLUICE_CORE_BASE_FILE_H_
 
 #include <cstddef>
 #include <string>
@@ -38,4 +38,4 @@ absl::Status FileError(absl::string_view action, absl::string_view path, int err
 
 }  // namespace sluice
 
-#endif  // SLUICE_CORE_FILE_H_
+#endif  // SLUICE_CORE_BASE_FILE_H_

@@ -1,7 +1,7 @@
 // The style and the chart code that Sluice's web pages share.
 
-#ifndef SLUICE_CORE_PAGE_PAGE_H_
-#define SLUICE_CORE_PAGE_PAGE_H_
+#ifndef SLUICE_WEB_PAGE_H_
+#define SLUICE_WEB_PAGE_H_
 
 #include <string>
 
@@ -16,4 +16,4 @@ std::string Page(absl::string_view title, absl::string_view script, absl::string
 
 }  // namespace sluice
 
-#endif  // SLUICE_CORE_PAGE_PAGE_H_
+#endif  // SLUICE_WEB_PAGE_H_

@@ -1,5 +1,5 @@
-#ifndef SLUICE_CORE_BRIEF_LOCK_H_
-#define SLUICE_CORE_BRIEF_LOCK_H_
+#ifndef SLUICE_CORE_BASE_BRIEF_LOCK_H_
+#define SLUICE_CORE_BASE_BRIEF_LOCK_H_
 
 #include <atomic>
 #include <chrono>
@@ -38,4 +38,4 @@ class BriefLock {
 
 }  // namespace sluice
 
-#endif  // SLUICE_CORE_BRIEF_LOCK_H_
+#endif  // SLUICE_CORE_BASE_BRIEF_LOCK_H_

@@ -1,4 +1,4 @@
-#include "core/periodic_task.h"
+#include "core/base/periodic_task.h"
 
 #include <utility>
 

@@ -1,8 +1,8 @@
 // What flows through the limiter: requests made of charges go in, the limiter turns the charges
 // into checks, and a store turns the checks into decisions.
 
-#ifndef SLUICE_CORE_LIMITER_BATCH_H_
-#define SLUICE_CORE_LIMITER_BATCH_H_
+#ifndef SLUICE_CORE_DECISION_BATCH_H_
+#define SLUICE_CORE_DECISION_BATCH_H_
 
 #include <cstdint>
 #include <functional>
@@ -175,4 +175,4 @@ class Batch {
 
 }  // namespace sluice
 
-#endif  // SLUICE_CORE_LIMITER_BATCH_H_
+#endif  // SLUICE_CORE_DECISION_BATCH_H_

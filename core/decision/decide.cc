@@ -1,4 +1,4 @@
-#include "core/limiter/judge.h"
+#include "core/decision/decide.h"
 
 #include <algorithm>
 #include <utility>

@@ -1,7 +1,7 @@
 // The process's log, on standard error. Thread-safe.
 
-#ifndef SLUICE_CORE_LOG_H_
-#define SLUICE_CORE_LOG_H_
+#ifndef SLUICE_CORE_BASE_LOG_H_
+#define SLUICE_CORE_BASE_LOG_H_
 
 #include "absl/strings/string_view.h"
 
@@ -19,4 +19,4 @@ void Log(LogLevel level, absl::string_view message, const char* file = __builtin
 
 }  // namespace sluice
 
-#endif  // SLUICE_CORE_LOG_H_
+#endif  // SLUICE_CORE_BASE_LOG_H_
