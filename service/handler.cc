@@ -43,7 +43,7 @@ void Summarize(const StoreStatus& store, v1::StoreSummary& summary) {
 void Handler::Decide(Batch& batch, Done done) {
   const auto start = std::chrono::steady_clock::now();
   limiter_.Decide(batch, [this, &batch, start, done = std::move(done)] {
-    tally_.Count(batch, std::chrono::steady_clock::now() - start);
+    metrics_.Count(batch, std::chrono::steady_clock::now() - start);
     done();
   });
 }
@@ -94,15 +94,15 @@ v1::GetStatusResponse Handler::GetStatus() const {
     if (!policy->implicit() || !unused) Summarize(*policy, *status.add_policies());
   }
   Summarize(limiter_.store().status(), *status.mutable_store());
-  for (const RefusedClients::Entry& entry : tally_.refused_clients.Top(kMostRefusedShown)) {
+  for (const RefusedClients::Entry& entry : metrics_.refused_clients.Top(kMostRefusedShown)) {
     v1::RefusedClient& client = *status.add_most_refused();
     // Names that came over HTTP or from Envoy can be any bytes, which a string field cannot.
     client.set_client(IsUtf8(entry.client) ? entry.client : Printable(entry.client));
     client.set_policy(entry.policy);
     client.set_refusals(entry.refusals);
   }
-  status.set_reloads(tally_.reloads);
-  status.set_failed_reloads(tally_.failed_reloads);
+  status.set_reloads(metrics_.reloads);
+  status.set_failed_reloads(metrics_.failed_reloads);
   return status;
 }
 

@@ -9,7 +9,7 @@
 #include "absl/status/status.h"
 #include "core/decision/batch.h"
 #include "core/limiter/limiter.h"
-#include "service/tally.h"
+#include "service/metrics.h"
 #include "sluice/v1/rate_limiter.pb.h"
 
 namespace sluice {
@@ -42,14 +42,14 @@ class Handler {
   void BeginDraining() { draining_ = true; }
 
   Limiter& limiter() const { return limiter_; }
-  Tally& tally() { return tally_; }
+  Metrics& metrics() { return metrics_; }
 
  private:
   template <typename Message, typename Response>
   void DecideOne(const Message& request, Response& response, Batch& batch, Reply reply);
 
   Limiter& limiter_;
-  Tally tally_;
+  Metrics metrics_;
   std::atomic<bool> draining_ = false;
   const std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
 };

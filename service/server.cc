@@ -119,10 +119,10 @@ absl::Status Server::ReloadCertificates() {
 
 void Server::Report(absl::string_view what, const absl::Status& reload) {
   if (reload.ok()) {
-    ++handler_->tally().reloads;
+    ++handler_->metrics().reloads;
     Log(LogLevel::kInfo, absl::StrCat("reloaded the ", what));
   } else {
-    ++handler_->tally().failed_reloads;
+    ++handler_->metrics().failed_reloads;
     Log(LogLevel::kError, absl::StrCat("keeping the old ", what, ": ", reload.message()));
   }
 }

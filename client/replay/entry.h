@@ -15,7 +15,7 @@ struct Entry {
   int64_t cost = 1;
 };
 
-// An entry that can be kept: its client is a number from Roster.
+// An entry that can be kept: its client is a number from ClientIndex.
 struct Visit {
   Micros time;
   int64_t cost;

@@ -6,7 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "client/replay/line_reader.h"
-#include "client/replay/trial.h"
+#include "client/replay/policy_simulation.h"
 #include "core/base/status_macros.h"
 #include "core/base/text.h"
 #include "embedded/kReportScript.h"
@@ -26,11 +26,12 @@ absl::Status NothingToReplay(const LogReport& log) {
                                                  first.reason));
 }
 
-absl::Status RunTrials(Traffic& traffic, const std::vector<std::unique_ptr<Trial>>& trials,
+absl::Status RunTrials(Traffic& traffic,
+                       const std::vector<std::unique_ptr<PolicySimulation>>& simulations,
                        absl::FunctionRef<void(const Progress&)> show) {
   std::vector<Visit> batch;
   const auto decide = [&] {
-    for (const auto& trial : trials) trial->Decide(batch);
+    for (const auto& simulation : simulations) simulation->Decide(batch);
     batch.clear();
   };
   const auto gather = [&](absl::Span<const Visit> visits) {
@@ -63,15 +64,15 @@ absl::StatusOr<Report> Replay(const std::vector<std::string>& logs, const JsonFi
     readers.push_back(std::move(reader));
   }
   Traffic traffic(std::move(readers), fields);
-  std::vector<std::unique_ptr<Trial>> trials;
+  std::vector<std::unique_ptr<PolicySimulation>> simulations;
   for (const PolicySpec& policy : policies) {
     SLUICE_ASSIGN_OR_RETURN(std::unique_ptr<PolicySet> alone, PolicySet::Create({policy}));
-    trials.push_back(std::make_unique<Trial>(std::move(alone), traffic.roster()));
+    simulations.push_back(std::make_unique<PolicySimulation>(std::move(alone), traffic.clients()));
   }
-  SLUICE_RETURN_IF_ERROR(RunTrials(traffic, trials, show));
+  SLUICE_RETURN_IF_ERROR(RunTrials(traffic, simulations, show));
 
   Report report{.log = traffic.report()};
-  for (const auto& trial : trials) report.policies.push_back(trial->Result());
+  for (const auto& simulation : simulations) report.policies.push_back(simulation->Result());
   return report;
 }
 

@@ -50,7 +50,7 @@ absl::Status Traffic::Advance(Receiver receive) {
     }
     Take(*source, *line);
   }
-  report_.clients = roster_.size();
+  report_.clients = clients_.size();
   Release(ended() ? kLatestTime + kSecond : Hindmost()->newest - kMaxLateness, receive);
   return absl::OkStatus();
 }
@@ -88,7 +88,7 @@ void Traffic::Take(Source& source, absl::string_view line) {
   }
   source.newest = std::max(source.newest, entry->time);
   held_by_second_[entry->time / kSecond].push_back(
-      {entry->time, entry->cost, roster_.NumberOf(entry->client)});
+      {entry->time, entry->cost, clients_.NumberOf(entry->client)});
 }
 
 void Traffic::Release(Micros before, Receiver receive) {

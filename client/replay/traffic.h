@@ -10,12 +10,12 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "client/replay/client_index.h"
 #include "client/replay/entry.h"
 #include "client/replay/json_format.h"
 #include "client/replay/line_reader.h"
 #include "client/replay/log_time.h"
 #include "client/replay/report.h"
-#include "client/replay/roster.h"
 #include "core/units.h"
 
 namespace sluice::replay {
@@ -41,7 +41,7 @@ class Traffic {
   absl::Status Advance(Receiver receive);
   bool ended() const { return logs_.empty(); }
 
-  const Roster& roster() const { return roster_; }
+  const ClientIndex& clients() const { return clients_; }
   const LogReport& report() const { return report_; }
   Progress progress() const;
 
@@ -60,7 +60,7 @@ class Traffic {
   const bool json_only_;
   JsonFormat json_;
   TimeParser times_;
-  Roster roster_;
+  ClientIndex clients_;
   std::map<int64_t, std::vector<Visit>> held_by_second_;
   LogReport report_;
   std::optional<int64_t> total_bytes_ = 0;

@@ -91,7 +91,7 @@ struct Check {
   int64_t incurred = 0;  // The part of `cost` that is recorded in any case.
   Role role = Role::kEnforced;
 
-  // Set by Judge.
+  // Set by Decide.
   Micros wait = 0;    // 0 if the cost fitted.
   int64_t spent = 0;  // What was recorded.
 

@@ -16,7 +16,7 @@ bool HoldsLonger(const Check& a, const Check* b) {
 
 // Gives back refunds, and returns whether the request passes. A check that does not fit gets a
 // wait of a century for now.
-bool Weigh(absl::Span<Check> checks, State* const* states, Micros now) {
+bool CheckAll(absl::Span<Check> checks, State* const* states, Micros now) {
   bool all_enforced_fit = true;
   bool has_alternative = false;
   bool an_alternative_fits = false;
@@ -40,7 +40,7 @@ int64_t AmountToRecord(const Check& check, bool allowed) {
 }
 
 // The check with the longest wait, where the alternatives count as the quickest of them.
-const Check& Obstacle(absl::Span<Check> checks) {
+const Check& LimitingCheck(absl::Span<Check> checks) {
   const Check* longest = nullptr;
   const Check* quickest = nullptr;
   for (const Check& check : checks) {
@@ -69,7 +69,7 @@ LimitStatus StatusOf(const Check& check, const State& state, int64_t remaining, 
 
 }  // namespace
 
-void Judge(Request& request, absl::Span<Check> checks, State* const* states, Micros now) {
+void Decide(Request& request, absl::Span<Check> checks, State* const* states, Micros now) {
   Decision& decision = request.decision;
   if (request.action == Action::kReset) {
     for (size_t i = 0; i < checks.size(); ++i) states[i]->Clear();
@@ -77,7 +77,7 @@ void Judge(Request& request, absl::Span<Check> checks, State* const* states, Mic
     return;
   }
 
-  decision.allowed = Weigh(checks, states, now);
+  decision.allowed = CheckAll(checks, states, now);
   decision.time = now;
   decision.remaining = kUnlimited;
   int64_t best_alternative = -1;
@@ -99,10 +99,10 @@ void Judge(Request& request, absl::Span<Check> checks, State* const* states, Mic
   if (best_alternative >= 0) decision.remaining = std::min(decision.remaining, best_alternative);
 
   if (decision.allowed) return;
-  const Check& obstacle = Obstacle(checks);
-  decision.limit = obstacle.limit;
-  decision.retry_after = obstacle.wait;
-  decision.exceeds_capacity = ExceedsCapacity(obstacle);
+  const Check& limiting = LimitingCheck(checks);
+  decision.limit = limiting.limit;
+  decision.retry_after = limiting.wait;
+  decision.exceeds_capacity = ExceedsCapacity(limiting);
 }
 
 }  // namespace sluice

@@ -18,7 +18,7 @@ namespace sluice {
 //
 // Fills in the request's decision, and each check's `wait` and `spent`. kPeek changes no state, and
 // kReset clears them all.
-void Judge(Request& request, absl::Span<Check> checks, State* const* states, Micros now);
+void Decide(Request& request, absl::Span<Check> checks, State* const* states, Micros now);
 
 // Whether a check that does not fit is charged its cost all the same.
 inline bool CountsRefusal(const Check& check) {
@@ -26,7 +26,7 @@ inline bool CountsRefusal(const Check& check) {
          check.cost <= check.algorithm->capacity();
 }
 
-// Whether Judge may have changed the check's state.
+// Whether Decide may have changed the check's state.
 inline bool Changed(const Request& request, const Check& check) {
   return check.spent > 0 || check.refund > 0 || request.action == Action::kReset;
 }

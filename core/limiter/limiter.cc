@@ -23,7 +23,7 @@ void Limiter::Reload(std::unique_ptr<PolicySet> policies) {
   const std::shared_ptr<const PolicySet> next = std::move(policies);
   // Holding the old policies here frees them after the pause, not during it.
   const std::shared_ptr<const PolicySet> previous = policies_;
-  store_->Adopt(next, [&](absl::FunctionRef<void()> switch_store) {
+  store_->ApplyPolicies(next, [&](absl::FunctionRef<void()> switch_store) {
     for (Lane& lane : lanes_) lane.lock.lock();
     policies_ = next;
     switch_store();

@@ -45,7 +45,8 @@ class Store {
 
   // Carries usage over to `policies`, calling `switch_over` once. It is called before the first
   // decision, and never by two threads at once.
-  virtual void Adopt(const std::shared_ptr<const PolicySet>& policies, SwitchOver switch_over) = 0;
+  virtual void ApplyPolicies(const std::shared_ptr<const PolicySet>& policies,
+                             SwitchOver switch_over) = 0;
 
   virtual StoreStatus status() const = 0;
 };

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "core/base/status_macros.h"
-#include "core/envoy/ruling.h"
+#include "core/envoy/request_mapper.h"
 
 namespace sluice {
 namespace {
@@ -48,10 +48,10 @@ struct EnvoyCall {
   Reply reply;
   bool shadow_mode;
   std::shared_ptr<const envoy::RuleSet> rules;
-  envoy::Ruling ruling;
+  envoy::RequestMapper mapper;
 
   absl::Status FillResponse() {
-    SLUICE_ASSIGN_OR_RETURN(const envoy::Verdict verdict, ruling.Conclude(batch));
+    SLUICE_ASSIGN_OR_RETURN(const envoy::Verdict verdict, mapper.Conclude(batch));
     response.set_overall_code(CodeOf(verdict.over_limit && !shadow_mode));
     for (const envoy::DescriptorStatus& status : verdict.statuses) AddStatus(status, response);
     return absl::OkStatus();
@@ -69,9 +69,9 @@ void EnvoyHandler::ShouldRateLimit(const rls::RateLimitRequest& request, Respons
                                    Batch& batch, Reply reply) const {
   const auto call = std::make_shared<EnvoyCall>(
       EnvoyCall{response, batch, std::move(reply), shadow_mode_, rules_.Get()});
-  const absl::Status prepared = call->ruling.Prepare(*call->rules, QueryOf(request), batch);
+  const absl::Status prepared = call->mapper.Prepare(*call->rules, QueryOf(request), batch);
   if (!prepared.ok()) {
-    ++handler_.tally().invalid_requests;
+    ++handler_.metrics().invalid_requests;
     return call->Finish(prepared);
   }
   if (batch.requests().empty()) return call->Finish(call->FillResponse());

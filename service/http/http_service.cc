@@ -5,7 +5,7 @@
 #include "core/base/status_macros.h"
 #include "service/http/gate.h"
 #include "service/http/json_api.h"
-#include "service/http/metrics.h"
+#include "service/http/metrics_text.h"
 #include "service/http/status_page.h"
 
 namespace sluice {

@@ -91,8 +91,9 @@ DiskStore::~DiskStore() {
   Sync().IgnoreError();
 }
 
-void DiskStore::Adopt(const std::shared_ptr<const PolicySet>& policies, SwitchOver switch_over) {
-  memory_.Adopt(policies, switch_over);
+void DiskStore::ApplyPolicies(const std::shared_ptr<const PolicySet>& policies,
+                              SwitchOver switch_over) {
+  memory_.ApplyPolicies(policies, switch_over);
   // Later changes mean nothing without their definitions.
   Sync().IgnoreError();
 }

@@ -40,7 +40,8 @@ class DiskStore final : public Store, private Recorder {
 
   bool uses_caller_time() const override { return memory_.uses_caller_time(); }
   bool Decide(Batch& batch, const Done& done) override { return memory_.Decide(batch, done); }
-  void Adopt(const std::shared_ptr<const PolicySet>& policies, SwitchOver switch_over) override;
+  void ApplyPolicies(const std::shared_ptr<const PolicySet>& policies,
+                     SwitchOver switch_over) override;
   StoreStatus status() const override;
 
   // Makes every answered decision survive a power cut.

@@ -58,7 +58,7 @@ class Counters {
     if (!counter.stored() && size(Part::kOverflow) > 0) StartFromOverflow(check, counter);
   }
 
-  // Keeps the change that Judge made to a counter. Saving one that was not stored makes the other
+  // Keeps the change that Decide made to a counter. Saving one that was not stored makes the other
   // loaded counters invalid, so those come first. `recorder` may be null.
   void SaveStored(const Check& check, Counter& counter, Recorder* recorder) {
     Save(Part::kOwn, check.key, check.tag, counter, /*whole=*/false, recorder);

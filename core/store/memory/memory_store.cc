@@ -119,7 +119,7 @@ inline bool MemoryStore::DecideLocked(Request& request, absl::Span<Check> checks
     CountersOf(checks[i]).Load(checks[i], counters[i]);
     states[i] = &counters[i].state();
   }
-  Judge(request, checks, states, now);
+  sluice::Decide(request, checks, states, now);
 
   bool any_stored = false;
   bool any_new = false;
@@ -135,7 +135,8 @@ inline bool MemoryStore::DecideLocked(Request& request, absl::Span<Check> checks
   return any_stored || any_new;
 }
 
-void MemoryStore::Adopt(const std::shared_ptr<const PolicySet>& policies, SwitchOver switch_over) {
+void MemoryStore::ApplyPolicies(const std::shared_ptr<const PolicySet>& policies,
+                                SwitchOver switch_over) {
   const auto bind = [&] {
     bindings_.clear();
     size_t next = 0;

@@ -40,7 +40,8 @@ class MemoryStore final : public Store {
 
   bool uses_caller_time() const override { return options_.clock == nullptr; }
   bool Decide(Batch& batch, const Done& done) override;
-  void Adopt(const std::shared_ptr<const PolicySet>& policies, SwitchOver switch_over) override;
+  void ApplyPolicies(const std::shared_ptr<const PolicySet>& policies,
+                     SwitchOver switch_over) override;
   StoreStatus status() const override;
 
   // Forgets, now, every counter that is as new. It changes no decision.

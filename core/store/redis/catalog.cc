@@ -14,7 +14,7 @@ uint64_t HashOfName(absl::string_view name) { return Fingerprint({}, name); }
 
 }  // namespace
 
-Numbers Numbers::Of(const Settings& settings) {
+StoredSettings StoredSettings::Of(const Settings& settings) {
   if (settings.algorithm != AlgorithmKind::kTokenBucket) {
     return {settings.aligned ? 1 : 0, settings.window};
   }
@@ -25,9 +25,9 @@ Numbers Numbers::Of(const Settings& settings) {
 Catalog::Catalog(const PolicySet& policies, const Catalog* previous, Micros now)
     : entries_(policies.limits().size()) {
   const auto enter = [&](uint64_t id, const Algorithm& algorithm) {
-    Tenure& tenure = tenures_[id] = {Numbers::Of(algorithm.settings()), now};
+    SettingsEpoch& tenure = tenures_[id] = {StoredSettings::Of(algorithm.settings()), now};
     if (previous == nullptr || !previous->tenures_.contains(id)) return;
-    const Tenure& before = previous->tenures_.at(id);
+    const SettingsEpoch& before = previous->tenures_.at(id);
     if (before.numbers == tenure.numbers) tenure.since = before.since;
   };
   for (const auto& policy : policies.policies()) {

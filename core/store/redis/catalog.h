@@ -15,12 +15,12 @@ namespace sluice::redis {
 
 // The settings that give a stored state its meaning. It is kept with them, and converted when they
 // change. rules.lua says what they are for each algorithm.
-struct Numbers {
+struct StoredSettings {
   int64_t scale = 0;
   int64_t window = 0;
 
-  static Numbers Of(const Settings& settings);
-  bool operator==(const Numbers&) const = default;
+  static StoredSettings Of(const Settings& settings);
+  bool operator==(const StoredSettings&) const = default;
 };
 
 // Where a check's counter is kept.
@@ -34,7 +34,7 @@ struct Place {
 // What the store knows of each limit of one PolicySet. Immutable.
 class Catalog {
  public:
-  // `previous` may be null. Numbers that differ from its own are in force since `now`.
+  // `previous` may be null. Settings that differ from its own are in force since `now`.
   Catalog(const PolicySet& policies, const Catalog* previous, Micros now);
 
   Place PlaceOf(const Check& check, const Keyspace& keyspace) const;
@@ -46,13 +46,13 @@ class Catalog {
     // that its requests take one script call.
     std::optional<uint64_t> home;
   };
-  struct Tenure {
-    Numbers numbers;
+  struct SettingsEpoch {
+    StoredSettings numbers;
     Micros since = 0;
   };
 
-  std::vector<Entry> entries_;                     // By Limit::index.
-  absl::flat_hash_map<uint64_t, Tenure> tenures_;  // By CounterId::limit.
+  std::vector<Entry> entries_;                            // By Limit::index.
+  absl::flat_hash_map<uint64_t, SettingsEpoch> tenures_;  // By CounterId::limit.
 };
 
 }  // namespace sluice::redis

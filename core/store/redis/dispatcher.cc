@@ -9,7 +9,7 @@ namespace sluice::redis {
 namespace {
 
 // One call runs while the next is on the wire.
-constexpr int kCallsPerLane = 2;
+constexpr int kCallsPerGroup = 2;
 // Redis serves nobody else during a call, and this many take it about a millisecond.
 constexpr size_t kChecksPerCall = 512;
 
@@ -36,22 +36,22 @@ Dispatcher::Dispatcher(const EventLoop& loop, Nodes& nodes, const KeyLayout& lay
 void Dispatcher::Enqueue(const std::shared_ptr<Job>& job, const std::vector<Job::Step>& steps) {
   if (steps.empty()) return events_.on_decided(*job);
   for (const Job::Step& step : steps) {
-    lanes_[step.group].waiting.push_back({job, step});
+    queues_[step.group].waiting.push_back({job, step});
     MarkDue(step.group);
   }
 }
 
 void Dispatcher::MarkDue(size_t group) {
-  if (!std::exchange(lanes_[group].is_due, true)) due_groups_.push_back(group);
+  if (!std::exchange(queues_[group].is_due, true)) due_groups_.push_back(group);
 }
 
 void Dispatcher::Flush() {
   for (const size_t group : due_groups_) {
-    Lane& lane = lanes_[group];
-    lane.is_due = false;
-    DropFinished(lane.waiting);
-    while (!lane.waiting.empty() && lane.calls_under_way < kCallsPerLane) {
-      Send({.group = group, .holds_lane = true}, lane.waiting, kChecksPerCall);
+    GroupQueue& queue = queues_[group];
+    queue.is_due = false;
+    DropFinished(queue.waiting);
+    while (!queue.waiting.empty() && queue.calls_under_way < kCallsPerGroup) {
+      Send({.group = group, .counts_as_under_way = true}, queue.waiting, kChecksPerCall);
     }
   }
   due_groups_.clear();
@@ -71,11 +71,11 @@ void Dispatcher::Send(Call call, std::deque<Queued>& steps, size_t max_checks) {
   if (call.steps.empty()) return;
 
   const size_t group = call.group;
-  if (call.holds_lane) ++lanes_[group].calls_under_way;
+  if (call.counts_as_under_way) ++queues_[group].calls_under_way;
   std::string command = script_call_.ToCommand(layout_, group, latest_, call.with_script);
   nodes_.Send(group, std::move(command),
               [this, call = std::move(call)](const absl::StatusOr<Reply>& reply) mutable {
-                if (call.holds_lane) --lanes_[call.group].calls_under_way;
+                if (call.counts_as_under_way) --queues_[call.group].calls_under_way;
                 Answer(call, reply);
                 MarkDue(call.group);
                 Flush();
@@ -94,8 +94,9 @@ void Dispatcher::Answer(Call& call, const absl::StatusOr<Reply>& reply) {
 
   if (absl::StartsWith(reply->text(), "NOSCRIPT") && !call.with_script) {
     std::deque<Queued> again(call.steps.begin(), call.steps.end());
-    Send({.group = call.group, .holds_lane = call.holds_lane, .with_script = true}, again,
-         std::numeric_limits<size_t>::max());
+    Send(
+        {.group = call.group, .counts_as_under_way = call.counts_as_under_way, .with_script = true},
+        again, std::numeric_limits<size_t>::max());
   } else if (!absl::StartsWith(reply->text(), "TRYAGAIN")) {
     Fail(call, nodes_.OwnerOf(call.group).Failure(reply->text()));
   } else if (call.steps.size() > 1) {

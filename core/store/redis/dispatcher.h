@@ -46,7 +46,7 @@ class Dispatcher {
     Job::Step step;
     size_t check_count = 0;  // Set when it is written.
   };
-  struct Lane {
+  struct GroupQueue {
     std::deque<Queued> waiting;
     int calls_under_way = 0;
     bool is_due = false;
@@ -54,7 +54,7 @@ class Dispatcher {
   struct Call {
     size_t group;
     std::vector<Queued> steps;
-    bool holds_lane = false;
+    bool counts_as_under_way = false;
     bool with_script = false;
   };
 
@@ -73,7 +73,7 @@ class Dispatcher {
   // Under the caller's clock, the latest time at which this server recorded anything.
   std::optional<Micros> latest_;
 
-  std::array<Lane, kGroups> lanes_;
+  std::array<GroupQueue, kGroups> queues_;
   std::vector<size_t> due_groups_;
   ScriptCall script_call_;
   // Steps whose keys are split between two nodes while their slot moves.

@@ -18,14 +18,14 @@ void Restore(const Reading& reading, Micros now, State& state) {
     state.Append({mark.time + now - reading.time, mark.amount});
 }
 
-// What the script must take back of `spent` to leave the counter as `judged`, in its own units.
-double Excess(const Check& check, const Reading& reading, const State& judged, Micros now) {
-  const std::optional<double> judged_rate = check.algorithm->Rate(judged, now);
-  if (!judged_rate) return static_cast<double>(reading.spent - check.spent);
+// What the script must take back of `spent` to leave the counter as `decided`, in its own units.
+double Excess(const Check& check, const Reading& reading, const State& decided, Micros now) {
+  const std::optional<double> decided_rate = check.algorithm->Rate(decided, now);
+  if (!decided_rate) return static_cast<double>(reading.spent - check.spent);
   State charged;
   Restore(reading, now, charged);
   check.algorithm->Spend(charged, reading.spent, now);
-  return *check.algorithm->Rate(charged, now) - *judged_rate;
+  return *check.algorithm->Rate(charged, now) - *decided_rate;
 }
 
 template <typename Parts>
@@ -162,7 +162,7 @@ void Job::Conclude(uint32_t index) {
 }
 
 void Job::ConcludeLook(Request& request, Progress& progress) {
-  JudgeReadings(request);
+  DecideFromReadings(request);
   if (request.action == Action::kPeek) return;
   const absl::Span<Check> checks = batch_.checks(request);
   progress.action = request.decision.allowed ? StepAction::kDecidePart : StepAction::kRefuse;
@@ -172,7 +172,7 @@ void Job::ConcludeLook(Request& request, Progress& progress) {
 
 void Job::ConcludeDecision(Request& request, Progress& progress) {
   Decision on_looking = std::move(request.decision);
-  JudgeReadings(request);
+  DecideFromReadings(request);
   if (progress.action == StepAction::kRefuse) {
     // Room has come since the look, but the request was not charged for it.
     if (request.decision.allowed) request.decision = std::move(on_looking);
@@ -192,7 +192,7 @@ void Job::ConcludeDecision(Request& request, Progress& progress) {
   }
 }
 
-void Job::JudgeReadings(Request& request) {
+void Job::DecideFromReadings(Request& request) {
   const absl::Span<Part> parts = PartsOf(request);
   const absl::Span<Check> checks = batch_.checks(request);
   const Micros now = LatestReading(parts);
@@ -204,7 +204,7 @@ void Job::JudgeReadings(Request& request) {
     checks[i].refund = 0;  // The readings are from after it.
   }
   request.decision = {};
-  Judge(request, checks, state_pointers_.data(), now);
+  Decide(request, checks, state_pointers_.data(), now);
 }
 
 // The strictest of the policies has its way: an error, then a refusal.

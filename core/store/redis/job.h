@@ -68,7 +68,7 @@ class Job {
   void Conclude(uint32_t index);
   void ConcludeLook(Request& request, Progress& progress);
   void ConcludeDecision(Request& request, Progress& progress);
-  void JudgeReadings(Request& request);
+  void DecideFromReadings(Request& request);
 
   Batch& batch_;
   Done done_;
@@ -80,7 +80,7 @@ class Job {
   std::vector<Part> parts_;         // For each check of the batch.
   std::vector<Progress> progress_;  // For each request.
   size_t awaited_ = 0;
-  std::vector<State> states_;  // Room for JudgeReadings.
+  std::vector<State> states_;  // Room for DecideFromReadings.
   std::vector<State*> state_pointers_;
 };
 

@@ -23,8 +23,8 @@
 #include "core/store/redis/event_loop.h"
 #include "core/store/redis/job.h"
 #include "core/store/redis/nodes.h"
-#include "core/store/redis/survey.h"
 #include "core/store/redis/tls.h"
+#include "core/store/redis/topology_monitor.h"
 
 namespace sluice::redis {
 namespace {
@@ -44,10 +44,10 @@ class RedisStore final : public Store {
         layout_(options_),
         loop_([this] { TakeJobs(); }),
         nodes_(loop_, options_, tls_ ? &*tls_ : nullptr),
-        survey_(loop_, nodes_, layout_,
-                [this](const absl::Status& outcome, std::optional<Micros> time) {
-                  NoteSurvey(outcome, time);
-                }),
+        topology_(loop_, nodes_, layout_,
+                  [this](const absl::Status& outcome, std::optional<Micros> time) {
+                    NoteRefresh(outcome, time);
+                  }),
         dispatcher_(loop_, nodes_, layout_, options_.caller_clock,
                     {.on_decided = [this](Job& job) { Finish(job); },
                      .on_failure = [this](const absl::Status& failure) { NoteFailure(failure); },
@@ -56,7 +56,7 @@ class RedisStore final : public Store {
         health_(Unavailable("no answer yet")),
         thread_([this] { loop_.Run(); }) {
     std::unique_lock lock(mutex_);
-    survey_done_.wait_for(lock, kFirstAnswerWait, [this] { return surveyed_; });
+    refresh_done_.wait_for(lock, kFirstAnswerWait, [this] { return refreshed_; });
   }
 
   ~RedisStore() override {
@@ -71,7 +71,8 @@ class RedisStore final : public Store {
     bool needs_redis = false;
     for (Request& request : batch.requests()) {
       needs_redis |= request.check_count > 0;
-      if (request.check_count == 0 && request.decision.error.ok()) Judge(request, {}, nullptr, 0);
+      if (request.check_count == 0 && request.decision.error.ok())
+        sluice::Decide(request, {}, nullptr, 0);
     }
     if (!needs_redis) return true;
 
@@ -86,7 +87,8 @@ class RedisStore final : public Store {
     return false;
   }
 
-  void Adopt(const std::shared_ptr<const PolicySet>& policies, SwitchOver switch_over) override {
+  void ApplyPolicies(const std::shared_ptr<const PolicySet>& policies,
+                     SwitchOver switch_over) override {
     const Micros now = options_.caller_clock ? latest_change_.load() : clock_.Now() + clock_lag_;
     auto catalog = std::make_shared<const Catalog>(*policies, catalog_.get(), now);
     switch_over([&] { catalog_.swap(catalog); });
@@ -125,8 +127,8 @@ class RedisStore final : public Store {
     }
     for (const std::shared_ptr<Job>& job : arrivals) {
       jobs_[{job->deadline(), job.get()}] = job;
-      if (survey_.keyspace()) {
-        dispatcher_.Enqueue(job, job->Begin(*survey_.keyspace()));
+      if (topology_.keyspace()) {
+        dispatcher_.Enqueue(job, job->Begin(*topology_.keyspace()));
       } else {
         ++errors_;
         job->Abandon(health);
@@ -162,7 +164,7 @@ class RedisStore final : public Store {
 
   void NoteFailure(const absl::Status& failure) {
     ++errors_;
-    survey_.Hasten();
+    topology_.RefreshSoon();
     const std::lock_guard lock(mutex_);
     if (failure != failure_ || clock_.Now() >= failed_at_ + kFailureShown) {
       Log(LogLevel::kWarning, absl::StrCat("calls are failing: ", failure.message()));
@@ -171,17 +173,17 @@ class RedisStore final : public Store {
     failed_at_ = clock_.Now();
   }
 
-  void NoteSurvey(const absl::Status& outcome, std::optional<Micros> redis_time) {
+  void NoteRefresh(const absl::Status& outcome, std::optional<Micros> redis_time) {
     if (redis_time) clock_lag_ = *redis_time - clock_.Now();
     const std::lock_guard lock(mutex_);
     if (!outcome.ok() && outcome != health_) {
       Log(LogLevel::kError, absl::StrCat("the store is not ready: ", outcome.message()));
-    } else if (outcome.ok() && !health_.ok() && surveyed_) {
+    } else if (outcome.ok() && !health_.ok() && refreshed_) {
       Log(LogLevel::kInfo, "the store is ready");
     }
     health_ = outcome;
-    surveyed_ = true;
-    survey_done_.notify_one();
+    refreshed_ = true;
+    refresh_done_.notify_one();
   }
 
   const RedisOptions options_;
@@ -193,7 +195,7 @@ class RedisStore final : public Store {
   // For the store's thread alone.
   EventLoop loop_;
   Nodes nodes_;
-  Survey survey_;
+  TopologyMonitor topology_;
   Dispatcher dispatcher_;
   std::map<std::pair<Micros, const Job*>, std::shared_ptr<Job>> jobs_;  // Unfinished, by deadline.
   Timer expiry_;
@@ -205,9 +207,9 @@ class RedisStore final : public Store {
   std::atomic<Micros> latest_change_ = 0;  // Under the caller's clock.
 
   mutable std::mutex mutex_;
-  std::condition_variable survey_done_;
+  std::condition_variable refresh_done_;
   std::vector<std::shared_ptr<Job>> inbox_;
-  bool surveyed_ = false;
+  bool refreshed_ = false;
   absl::Status health_;
   absl::Status failure_;
   Micros failed_at_ = 0;

@@ -74,7 +74,7 @@ void ScriptCall::AddCheck(const Check& check, const Place& place, double refund)
     counter = static_cast<int>(kind.size()) * (is_log ? -1 : 1);
   }
 
-  const Numbers numbers = Numbers::Of(algorithm.settings());
+  const StoredSettings numbers = StoredSettings::Of(algorithm.settings());
   const Terms terms =
       Doubles(place.id.algorithm, algorithm.capacity(), numbers.scale, numbers.window, place.since,
               check.role, CountsRefusal(check), check.cost, check.incurred, refund);

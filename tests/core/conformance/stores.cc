@@ -34,13 +34,15 @@ class Restarting final : public Store {
       EXPECT_TRUE(calls_ % 7 != 0 || store_->Compact().ok());
       disk_ = disk_->Copy();
       store_ = OpenOn(disk_).value();
-      store_->Adopt(policies_, [](absl::FunctionRef<void()> switch_store) { switch_store(); });
+      store_->ApplyPolicies(policies_,
+                            [](absl::FunctionRef<void()> switch_store) { switch_store(); });
     }
     return store_->Decide(batch, done);
   }
 
-  void Adopt(const std::shared_ptr<const PolicySet>& policies, SwitchOver switch_over) override {
-    store_->Adopt(policies_ = policies, switch_over);
+  void ApplyPolicies(const std::shared_ptr<const PolicySet>& policies,
+                     SwitchOver switch_over) override {
+    store_->ApplyPolicies(policies_ = policies, switch_over);
   }
 
  private:

@@ -6,8 +6,8 @@
 
 #include "absl/strings/str_split.h"
 #include "core/base/status_macros.h"
+#include "core/envoy/request_mapper.h"
 #include "core/envoy/rule_file.h"
-#include "core/envoy/ruling.h"
 
 namespace sluice::envoy {
 

@@ -1,4 +1,4 @@
-#include "service/http/metrics.h"
+#include "service/http/metrics_text.h"
 
 #include <string>
 #include <vector>
@@ -78,7 +78,7 @@ void ExpectStrangersToAddNoSeries(int strangers) {
     }
     site.handler().Decide(batch, [] {});
   }
-  EXPECT_EQ(site.handler().tally().invalid_requests, strangers);
+  EXPECT_EQ(site.handler().metrics().invalid_requests, strangers);
   EXPECT_EQ(MetricLines(site).size(), series);
 }
 

@@ -1,4 +1,4 @@
-#include "core/envoy/ruling.h"
+#include "core/envoy/request_mapper.h"
 
 #include <memory>
 #include <string>
@@ -45,16 +45,16 @@ Descriptor Bringing(absl::string_view entries, uint32_t requests, int unit) {
   return descriptor;
 }
 
-class EnvoyRuling : public ::testing::Test {
+class EnvoyRequestMapper : public ::testing::Test {
  protected:
   // "pass" or "refuse", then each status as "REMAINING/LIMIT RESET", with "over" if it is.
   std::string AskUnder(const RuleSet& rules, const Query& query) {
-    Ruling ruling;
+    RequestMapper mapper;
     Batch batch;
-    const absl::Status prepared = ruling.Prepare(rules, query, batch);
+    const absl::Status prepared = mapper.Prepare(rules, query, batch);
     if (!prepared.ok()) return prepared.ToString();
     limiter_.DecideAndWait(batch);
-    const absl::StatusOr<Verdict> verdict = ruling.Conclude(batch);
+    const absl::StatusOr<Verdict> verdict = mapper.Conclude(batch);
     if (!verdict.ok()) return verdict.status().ToString();
     std::string text = verdict->over_limit ? "refuse" : "pass";
     for (const DescriptorStatus& status : verdict->statuses) {
@@ -79,7 +79,7 @@ class EnvoyRuling : public ::testing::Test {
   const Descriptor site_ = Entries("site=all");
 };
 
-TEST_F(EnvoyRuling, WindowsEndOnTheClockAndWaitsRoundUp) {
+TEST_F(EnvoyRequestMapper, WindowsEndOnTheClockAndWaitsRoundUp) {
   EXPECT_EQ(Ask({ana_}), "pass, 1/2 40s");
   EXPECT_EQ(Ask({ana_}), "pass, 0/2 40s");
   EXPECT_EQ(Ask({Entries("user=bo")}), "pass, 1/2 40s");
@@ -90,19 +90,19 @@ TEST_F(EnvoyRuling, WindowsEndOnTheClockAndWaitsRoundUp) {
   EXPECT_EQ(Ask({ana_}), "pass, 1/2 60s");
 }
 
-TEST_F(EnvoyRuling, EachDescriptorGetsAStatusInOrder) {
+TEST_F(EnvoyRequestMapper, EachDescriptorGetsAStatusInOrder) {
   EXPECT_EQ(Ask({Entries("other=x"), site_, Entries("staff=x"), Entries(""), site_}),
             "pass, 0, 3/5 40s, 4294967295, 0, 3/5 40s");
   EXPECT_EQ(AskUnder(*rules_.Get(), {"other", {ana_, Bringing("a=b", 0, 1)}}), "pass, 0, 0");
 }
 
-TEST_F(EnvoyRuling, ABlockedClientCannotDrainASharedLimit) {
+TEST_F(EnvoyRequestMapper, ABlockedClientCannotDrainASharedLimit) {
   for (int i = 0; i < 8; ++i) Ask({ana_, site_});
   EXPECT_EQ(Ask({ana_, site_}, 1), "refuse, over 0/2 40s, 3/5 40s");
   EXPECT_EQ(Ask({Entries("user=bo"), site_}), "pass, 1/2 40s, 2/5 40s");
 }
 
-TEST_F(EnvoyRuling, AStatedCostIsRecordedEvenIfItOvershoots) {
+TEST_F(EnvoyRequestMapper, AStatedCostIsRecordedEvenIfItOvershoots) {
   EXPECT_EQ(Ask({ana_, site_}, 3), "refuse, over 0/2 40s, 2/5 40s");
   EXPECT_EQ(Ask({Costing("site=all", 2)}, 99), "pass, 0/5 40s");
   EXPECT_EQ(Ask({Costing("site=all", 0)}), "pass, 0/5 40s");
@@ -111,21 +111,21 @@ TEST_F(EnvoyRuling, AStatedCostIsRecordedEvenIfItOvershoots) {
   EXPECT_EQ(Ask({Costing("user=bo", UINT64_MAX)}), "refuse, over 0/2 40s");
 }
 
-TEST_F(EnvoyRuling, NegativeHitsAlwaysPassAndStopAtEmpty) {
+TEST_F(EnvoyRequestMapper, NegativeHitsAlwaysPassAndStopAtEmpty) {
   Ask({ana_}, 10);
   EXPECT_EQ(Ask({site_, Costing("user=ana", 1, true)}), "pass, 4/5 40s, 0/2 40s");
   EXPECT_EQ(Ask({ana_, Costing("user=ana", 8, true)}), "pass, 0/2 40s, 1/2 40s");
   EXPECT_EQ(Ask({Costing("user=ana", UINT64_MAX, true)}), "pass, 2/2 40s");
 }
 
-TEST_F(EnvoyRuling, AShadowRuleNeverRefusesNorHidesARealOne) {
+TEST_F(EnvoyRequestMapper, AShadowRuleNeverRefusesNorHidesARealOne) {
   const Descriptor trial = Entries("trial=x");
   EXPECT_EQ(Ask({trial, ana_}), "pass, 0/1 40s, 1/2 40s");
   EXPECT_EQ(Ask({trial, ana_}), "pass, 0/1 40s, 0/2 40s");
   EXPECT_EQ(Ask({trial, ana_}), "refuse, 0/1 40s, over 0/2 40s");
 }
 
-TEST_F(EnvoyRuling, ReplacedRulesAreDroppedUncharged) {
+TEST_F(EnvoyRequestMapper, ReplacedRulesAreDroppedUncharged) {
   const Descriptor pro = Entries("pro=x");
   EXPECT_EQ(Ask({ana_, pro}), "pass, 0, 8/9 40s");
   EXPECT_EQ(Ask({pro, Entries("staff=x"), site_}), "pass, 7/9 40s, 4294967295, 4/5 40s");
@@ -134,7 +134,7 @@ TEST_F(EnvoyRuling, ReplacedRulesAreDroppedUncharged) {
   EXPECT_EQ(Ask({ana_}), "pass, 1/2 40s");
 }
 
-TEST_F(EnvoyRuling, OneQuotaWithRoomIsEnough) {
+TEST_F(EnvoyRequestMapper, OneQuotaWithRoomIsEnough) {
   const std::vector<Descriptor> models = {Entries("model=a"), Entries("model=b")};
   EXPECT_EQ(Ask({models[0], Entries("banned=x")}), "refuse, 1/1 40s, over 0/0 40s");
   EXPECT_EQ(Ask(models), "pass, 0/1 40s, 1/2 40s");
@@ -142,7 +142,7 @@ TEST_F(EnvoyRuling, OneQuotaWithRoomIsEnough) {
   EXPECT_EQ(Ask(models), "refuse, over 0/1 40s, over 0/2 40s");
 }
 
-TEST_F(EnvoyRuling, AnotherAlgorithmReportsItsOwnWait) {
+TEST_F(EnvoyRequestMapper, AnotherAlgorithmReportsItsOwnWait) {
   const Descriptor paced = Entries("paced=x");
   EXPECT_EQ(Ask({paced}), "pass, 1/7 9s");
   EXPECT_EQ(Ask({paced}), "pass, 0/7 18s");
@@ -150,7 +150,7 @@ TEST_F(EnvoyRuling, AnotherAlgorithmReportsItsOwnWait) {
   EXPECT_EQ(Ask({Costing("paced=y", 3)}), "refuse, over 0/7 60s");
 }
 
-TEST_F(EnvoyRuling, ALimitInTheRequestSkipsTheRulesAndKeepsItsCountWhenItChanges) {
+TEST_F(EnvoyRequestMapper, ALimitInTheRequestSkipsTheRulesAndKeepsItsCountWhenItChanges) {
   EXPECT_EQ(Ask({Bringing("banned=x", 1, 3)}), "pass, 0/1 3580s");
   EXPECT_EQ(Ask({Bringing("banned=x", 1, 3)}), "refuse, over 0/1 3580s");
   EXPECT_EQ(Ask({Bringing("banned=y", 1, 3)}), "pass, 0/1 3580s");
@@ -160,14 +160,14 @@ TEST_F(EnvoyRuling, ALimitInTheRequestSkipsTheRulesAndKeepsItsCountWhenItChanges
   EXPECT_EQ(limiter_.store().status().clients, 2);
 }
 
-TEST_F(EnvoyRuling, AVeryLongValueIsLimitedLikeAnyOther) {
+TEST_F(EnvoyRequestMapper, AVeryLongValueIsLimitedLikeAnyOther) {
   const std::string user = "user=" + std::string(100'000, 'x');
   EXPECT_EQ(Ask({Entries(user + "1")}), "pass, 1/2 40s");
   EXPECT_EQ(Ask({Entries(user + "2")}), "pass, 1/2 40s");
   EXPECT_EQ(Ask({Entries(user + "1")}), "pass, 0/2 40s");
 }
 
-TEST_F(EnvoyRuling, AnInvalidRequestNamesItsFieldAndChargesNothing) {
+TEST_F(EnvoyRequestMapper, AnInvalidRequestNamesItsFieldAndChargesNothing) {
   using ::testing::StartsWith;
   EXPECT_THAT(AskUnder(*rules_.Get(), {"", {ana_}}), StartsWith("INVALID_ARGUMENT: domain: "));
   EXPECT_THAT(Ask({}), StartsWith("INVALID_ARGUMENT: descriptors: "));
@@ -181,13 +181,13 @@ TEST_F(EnvoyRuling, AnInvalidRequestNamesItsFieldAndChargesNothing) {
   EXPECT_EQ(Ask({ana_}), "pass, 1/2 40s");
 }
 
-TEST_F(EnvoyRuling, ACountOutlivesAReloadThatKeepsItsRule) {
+TEST_F(EnvoyRequestMapper, ACountOutlivesAReloadThatKeepsItsRule) {
   Ask({ana_});
   Reload("- {key: user, rate_limit: {unit: minute, requests_per_unit: 10, name: renamed}}");
   EXPECT_EQ(Ask({ana_, site_}), "pass, 8/10 40s, 0");
 }
 
-TEST_F(EnvoyRuling, ARemovedRuleKeepsItsPolicyUntilItsLastCallIsDone) {
+TEST_F(EnvoyRequestMapper, ARemovedRuleKeepsItsPolicyUntilItsLastCallIsDone) {
   std::shared_ptr<const RuleSet> matched = rules_.Get();
   std::thread reload([this] { Reload("- {key: new, rate_limit: {unit: minute}}"); });
   EXPECT_TRUE(testing::Eventually([&] { return rules_.Get() != matched; }));

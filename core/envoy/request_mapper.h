@@ -1,8 +1,8 @@
 // One ShouldRateLimit call in the limiter's terms: descriptors become charges, and the decision
 // becomes a status for each descriptor.
 
-#ifndef SLUICE_CORE_ENVOY_RULING_H_
-#define SLUICE_CORE_ENVOY_RULING_H_
+#ifndef SLUICE_CORE_ENVOY_REQUEST_MAPPER_H_
+#define SLUICE_CORE_ENVOY_REQUEST_MAPPER_H_
 
 #include <cstdint>
 #include <optional>
@@ -52,7 +52,7 @@ struct Verdict {
 };
 
 // Must stay where it is, and the rules must live, until the verdict has been read.
-class Ruling {
+class RequestMapper {
  public:
   // Matches the query's descriptors and fills the batch, which is left empty if no rule counts.
   absl::Status Prepare(const RuleSet& rules, const Query& query, Batch& batch);
@@ -83,4 +83,4 @@ class Ruling {
 
 }  // namespace sluice::envoy
 
-#endif  // SLUICE_CORE_ENVOY_RULING_H_
+#endif  // SLUICE_CORE_ENVOY_REQUEST_MAPPER_H_

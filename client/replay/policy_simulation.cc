@@ -1,4 +1,4 @@
-#include "client/replay/trial.h"
+#include "client/replay/policy_simulation.h"
 
 #include <algorithm>
 #include <utility>
@@ -14,9 +14,9 @@ constexpr size_t kMostRefusedShown = 10;
 
 }  // namespace
 
-Trial::Trial(std::unique_ptr<PolicySet> policies, const Roster& roster)
+PolicySimulation::PolicySimulation(std::unique_ptr<PolicySet> policies, const ClientIndex& clients)
     : policy_(*policies->policies().front()),
-      roster_(roster),
+      clients_(clients),
       limiter_(std::move(policies), std::make_unique<MemoryStore>(MemoryOptions{})),
       refusals_(policy_.limits().size()) {
   report_.name = policy_.name();
@@ -27,21 +27,21 @@ Trial::Trial(std::unique_ptr<PolicySet> policies, const Roster& roster)
   }
 }
 
-void Trial::Decide(absl::Span<const Visit> visits) {
+void PolicySimulation::Decide(absl::Span<const Visit> visits) {
   batch_.Clear();
   for (const Visit& visit : visits) {
     batch_.Add(Action::kAllow).time = visit.time;
     batch_.AddCharge(
-        {.policy = policy_.name(), .client = roster_.name(visit.client), .cost = visit.cost});
+        {.policy = policy_.name(), .client = clients_.name(visit.client), .cost = visit.cost});
   }
   limiter_.DecideAndWait(batch_);
-  by_client_.resize(roster_.size());
+  by_client_.resize(clients_.size());
   for (size_t i = 0; i < visits.size(); ++i) Count(visits[i], batch_.requests()[i]);
   report_.peak_memory_bytes =
       std::max(report_.peak_memory_bytes, limiter_.store().status().memory_bytes);
 }
 
-void Trial::Count(const Visit& visit, const Request& request) {
+void PolicySimulation::Count(const Visit& visit, const Request& request) {
   const Decision& decision = request.decision;
   Timeline::Step& step = StepAt(report_.timeline, visit.time);
   if (!decision.error.ok()) {
@@ -63,20 +63,20 @@ void Trial::Count(const Visit& visit, const Request& request) {
   }
 }
 
-uint32_t Trial::CountedAs(uint32_t logged_client) {
+uint32_t PolicySimulation::CountedAs(uint32_t logged_client) {
   if (!policy_.ip_prefix()) return logged_client;
-  network_of_.resize(roster_.size());
+  network_of_.resize(clients_.size());
   std::optional<uint32_t>& network = network_of_[logged_client];
   if (!network) {
-    const std::string& name = roster_.name(logged_client);
+    const std::string& name = clients_.name(logged_client);
     const std::optional<Network> address = Network::ParseAddress(name);
     network = networks_.NumberOf(address ? policy_.ClientOf(*address).ToString() : name);
   }
   return *network;
 }
 
-std::vector<ClientReport> Trial::MostRefused() const {
-  const Roster& names = policy_.ip_prefix() ? networks_ : roster_;
+std::vector<ClientReport> PolicySimulation::MostRefused() const {
+  const ClientIndex& names = policy_.ip_prefix() ? networks_ : clients_;
   std::vector<ClientReport> most;
   for (uint32_t client = 0; client < by_client_.size(); ++client) {
     const Outcomes& outcomes = by_client_[client];
@@ -90,7 +90,7 @@ std::vector<ClientReport> Trial::MostRefused() const {
   return most;
 }
 
-PolicyReport Trial::Result() const {
+PolicyReport PolicySimulation::Result() const {
   PolicyReport report = report_;
   for (const Outcomes& outcomes : by_client_) {
     report.allowed += outcomes.allowed;

@@ -1,5 +1,5 @@
-#ifndef SLUICE_SERVICE_TALLY_H_
-#define SLUICE_SERVICE_TALLY_H_
+#ifndef SLUICE_SERVICE_METRICS_H_
+#define SLUICE_SERVICE_METRICS_H_
 
 #include <array>
 #include <atomic>
@@ -14,7 +14,7 @@ namespace sluice {
 // What the server has decided since it started, for its metrics and status. Its size depends on the
 // policies, never on the requests. Counts by policy and limit are kept in Policy::counts() and
 // Limit::counts. Thread-safe.
-class Tally {
+class Metrics {
  public:
   // The upper bounds of the latency buckets, in nanoseconds. One more bucket holds the rest.
   static constexpr std::array<int64_t, 12> kLatencyBounds = {
@@ -37,4 +37,4 @@ class Tally {
 
 }  // namespace sluice
 
-#endif  // SLUICE_SERVICE_TALLY_H_
+#endif  // SLUICE_SERVICE_METRICS_H_

@@ -1,4 +1,4 @@
-#include "core/store/redis/survey.h"
+#include "core/store/redis/topology_monitor.h"
 
 #include <algorithm>
 #include <utility>
@@ -19,19 +19,21 @@ constexpr absl::string_view kSecretScript =
 
 }  // namespace
 
-Survey::Survey(const EventLoop& loop, Nodes& nodes, const KeyLayout& layout, OnOutcome on_outcome)
+TopologyMonitor::TopologyMonitor(const EventLoop& loop, Nodes& nodes, const KeyLayout& layout,
+                                 OnOutcome on_outcome)
     : nodes_(nodes), layout_(layout), on_outcome_(std::move(on_outcome)), next_(loop, [this] {
-        hastened_ = true;
+        refreshing_soon_ = true;
         AskKind();
       }) {
   next_.Restart(0);
 }
 
-void Survey::Hasten() {
-  if (!std::exchange(hastened_, true)) next_.Restart(kTroubleInterval);
+void TopologyMonitor::RefreshSoon() {
+  if (!std::exchange(refreshing_soon_, true)) next_.Restart(kTroubleInterval);
 }
 
-void Survey::Ask(const std::string& command, std::function<void(Connection&, const Reply&)> then) {
+void TopologyMonitor::Ask(const std::string& command,
+                          std::function<void(Connection&, const Reply&)> then) {
   Connection& node = *nodes_.all()[turn_ % nodes_.all().size()];
   node.Send(command, [this, &node, then = std::move(then)](const absl::StatusOr<Reply>& reply) {
     if (!reply.ok()) return TryNextNode(reply.status());
@@ -40,7 +42,7 @@ void Survey::Ask(const std::string& command, std::function<void(Connection&, con
   });
 }
 
-void Survey::AskKind() {
+void TopologyMonitor::AskKind() {
   Ask(Command({"HELLO", "2"}), [this](Connection& node, const Reply& hello) {
     const absl::string_view mode = hello.Field("mode").text();
     if (mode == "cluster") return AskClusterState();
@@ -52,27 +54,27 @@ void Survey::AskKind() {
   });
 }
 
-void Survey::AskClusterState() {
+void TopologyMonitor::AskClusterState() {
   Ask(Command({"CLUSTER", "INFO"}), [this](Connection& node, const Reply& info) {
     if (absl::StrContains(info.text(), "cluster_state:ok")) return AskSlots();
     TryNextNode(node.Failure("the cluster is down"));
   });
 }
 
-void Survey::AskSlots() {
+void TopologyMonitor::AskSlots() {
   Ask(Command({"CLUSTER", "SLOTS"}), [this](Connection& node, const Reply& slots) {
     nodes_.Learn(slots, node.address());
     AgreeOnSecret(kGroups);
   });
 }
 
-void Survey::TryNextNode(const absl::Status& failure) {
+void TopologyMonitor::TryNextNode(const absl::Status& failure) {
   ++turn_;
   if (++failed_nodes_ < nodes_.all().size()) return AskKind();
   Finish(failure);
 }
 
-void Survey::AgreeOnSecret(size_t groups) {
+void TopologyMonitor::AgreeOnSecret(size_t groups) {
   const FingerprintKey offer = keyspace_ ? keyspace_->secret : RandomFingerprintKey();
   const std::string command =
       Command({"EVAL",
@@ -96,10 +98,10 @@ void Survey::AgreeOnSecret(size_t groups) {
   });
 }
 
-void Survey::Finish(const absl::Status& outcome, std::optional<Micros> time) {
+void TopologyMonitor::Finish(const absl::Status& outcome, std::optional<Micros> time) {
   failed_nodes_ = 0;
-  hastened_ = !time;
-  next_.Restart(hastened_ ? kTroubleInterval : kCalmInterval);
+  refreshing_soon_ = !time;
+  next_.Restart(refreshing_soon_ ? kTroubleInterval : kCalmInterval);
   on_outcome_(outcome, time);
 }
 

@@ -1,5 +1,5 @@
-#ifndef SLUICE_CLIENT_REPLAY_TRIAL_H_
-#define SLUICE_CLIENT_REPLAY_TRIAL_H_
+#ifndef SLUICE_CLIENT_REPLAY_POLICY_SIMULATION_H_
+#define SLUICE_CLIENT_REPLAY_POLICY_SIMULATION_H_
 
 #include <cstdint>
 #include <memory>
@@ -8,18 +8,18 @@
 
 #include "absl/types/span.h"
 #include "client/replay/burst_sizer.h"
+#include "client/replay/client_index.h"
 #include "client/replay/entry.h"
 #include "client/replay/report.h"
-#include "client/replay/roster.h"
 #include "core/limiter/limiter.h"
 
 namespace sluice::replay {
 
 // One policy on a limiter of its own, and the tally of what it decides.
-class Trial {
+class PolicySimulation {
  public:
-  // `policies` holds the one policy. `roster` numbers the log's clients, and must outlive this.
-  Trial(std::unique_ptr<PolicySet> policies, const Roster& roster);
+  // `policies` holds the one policy. `clients` numbers the log's clients, and must outlive this.
+  PolicySimulation(std::unique_ptr<PolicySet> policies, const ClientIndex& clients);
 
   // Visits come in time order.
   void Decide(absl::Span<const Visit> visits);
@@ -37,7 +37,7 @@ class Trial {
   std::vector<ClientReport> MostRefused() const;
 
   const Policy& policy_;
-  const Roster& roster_;
+  const ClientIndex& clients_;
   Limiter limiter_;
   Batch batch_;
   PolicyReport report_;
@@ -47,10 +47,10 @@ class Trial {
   std::vector<std::optional<BurstSizer>> sizers_;
 
   // Under `ip_prefix` the clients are networks. For each logged client, the number of its network.
-  Roster networks_;
+  ClientIndex networks_;
   std::vector<std::optional<uint32_t>> network_of_;
 };
 
 }  // namespace sluice::replay
 
-#endif  // SLUICE_CLIENT_REPLAY_TRIAL_H_
+#endif  // SLUICE_CLIENT_REPLAY_POLICY_SIMULATION_H_

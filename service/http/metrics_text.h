@@ -1,5 +1,5 @@
-#ifndef SLUICE_SERVICE_HTTP_METRICS_H_
-#define SLUICE_SERVICE_HTTP_METRICS_H_
+#ifndef SLUICE_SERVICE_HTTP_METRICS_TEXT_H_
+#define SLUICE_SERVICE_HTTP_METRICS_TEXT_H_
 
 #include <string>
 
@@ -16,4 +16,4 @@ std::string MetricsText(Handler& handler, const ConnectionCounts& connections);
 
 }  // namespace sluice
 
-#endif  // SLUICE_SERVICE_HTTP_METRICS_H_
+#endif  // SLUICE_SERVICE_HTTP_METRICS_TEXT_H_

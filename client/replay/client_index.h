@@ -1,5 +1,5 @@
-#ifndef SLUICE_CLIENT_REPLAY_ROSTER_H_
-#define SLUICE_CLIENT_REPLAY_ROSTER_H_
+#ifndef SLUICE_CLIENT_REPLAY_CLIENT_INDEX_H_
+#define SLUICE_CLIENT_REPLAY_CLIENT_INDEX_H_
 
 #include <cstdint>
 #include <deque>
@@ -11,7 +11,7 @@
 namespace sluice::replay {
 
 // Numbers clients from 0 in the order that they appear, and keeps each name once.
-class Roster {
+class ClientIndex {
  public:
   uint32_t NumberOf(absl::string_view name) {
     return numbers_
@@ -33,4 +33,4 @@ class Roster {
 
 }  // namespace sluice::replay
 
-#endif  // SLUICE_CLIENT_REPLAY_ROSTER_H_
+#endif  // SLUICE_CLIENT_REPLAY_CLIENT_INDEX_H_

@@ -1,4 +1,4 @@
-#include "service/http/metrics.h"
+#include "service/http/metrics_text.h"
 
 #include <prometheus/metric_family.h>
 #include <prometheus/text_serializer.h>
@@ -57,32 +57,32 @@ Families PolicyMetrics(const PolicySet& policies) {
   return {std::move(decisions), std::move(degraded), std::move(refusals), std::move(shadow)};
 }
 
-ClientMetric Latency(const Tally& tally) {
+ClientMetric Latency(const Metrics& metrics) {
   ClientMetric sample;
   ClientMetric::Histogram& histogram = sample.histogram;
-  for (size_t i = 0; i < tally.latency_buckets.size(); ++i) {
-    histogram.sample_count += tally.latency_buckets[i];
+  for (size_t i = 0; i < metrics.latency_buckets.size(); ++i) {
+    histogram.sample_count += metrics.latency_buckets[i];
     histogram.bucket.push_back(
-        {histogram.sample_count, i < Tally::kLatencyBounds.size()
-                                     ? static_cast<double>(Tally::kLatencyBounds[i]) / 1e9
+        {histogram.sample_count, i < Metrics::kLatencyBounds.size()
+                                     ? static_cast<double>(Metrics::kLatencyBounds[i]) / 1e9
                                      : std::numeric_limits<double>::infinity()});
   }
-  histogram.sample_sum = static_cast<double>(tally.latency_nanos) / 1e9;
+  histogram.sample_sum = static_cast<double>(metrics.latency_nanos) / 1e9;
   return sample;
 }
 
-Families TallyMetrics(const Tally& tally) {
+Families RequestMetrics(const Metrics& metrics) {
   return {
       {"sluice_decision_duration_seconds",
        "The time taken to decide a call or a batch.",
        MetricType::Histogram,
-       {Latency(tally)}},
+       {Latency(metrics)}},
       Counter("sluice_request_errors_total", "Requests that got an error instead of a decision.",
-              {Whole(tally.invalid_requests, {{"cause", "invalid"}}),
-               Whole(tally.failed_requests, {{"cause", "store"}})}),
+              {Whole(metrics.invalid_requests, {{"cause", "invalid"}}),
+               Whole(metrics.failed_requests, {{"cause", "store"}})}),
       Counter("sluice_reloads_total", "Reloads of policies, tokens or certificates.",
-              {Whole(tally.reloads, {{"result", "applied"}}),
-               Whole(tally.failed_reloads, {{"result", "rejected"}})}),
+              {Whole(metrics.reloads, {{"result", "applied"}}),
+               Whole(metrics.failed_reloads, {{"result", "rejected"}})}),
   };
 }
 
@@ -132,7 +132,7 @@ std::string MetricsText(Handler& handler, const ConnectionCounts& connections) {
   const StoreStatus store = handler.limiter().store().status();
   std::string text;
   for (const Families& families :
-       {PolicyMetrics(*handler.limiter().policies()), TallyMetrics(handler.tally()),
+       {PolicyMetrics(*handler.limiter().policies()), RequestMetrics(handler.metrics()),
         StoreMetrics(store), ConnectionMetrics(connections), ProcessMetrics(store)}) {
     text += prometheus::TextSerializer().Serialize(families);
   }

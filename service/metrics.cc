@@ -1,4 +1,4 @@
-#include "service/tally.h"
+#include "service/metrics.h"
 
 #include <algorithm>
 #include <bit>
@@ -52,9 +52,9 @@ void CountPolicies(const Batch& batch, const Request& request, PendingCounts& co
       return batch.policies().Find(c.policy) == policy;
     };
     if (std::any_of(charges.begin(), charge, names_it)) continue;
-    Counts& tally = policy->counts();
-    counts.Increment(request.decision.allowed ? tally.allowed : tally.refused);
-    if (request.decision.degraded) counts.Increment(tally.degraded);
+    Counts& decided = policy->counts();
+    counts.Increment(request.decision.allowed ? decided.allowed : decided.refused);
+    if (request.decision.degraded) counts.Increment(decided.degraded);
   }
 }
 
@@ -69,7 +69,7 @@ void NoteRefusal(const Policy& policy, absl::string_view client, RefusedClients&
 
 }  // namespace
 
-void Tally::Count(Batch& batch, std::chrono::nanoseconds latency) {
+void Metrics::Count(Batch& batch, std::chrono::nanoseconds latency) {
   PendingCounts counts;
   for (const Request& request : batch.requests()) {
     const Decision& decision = request.decision;

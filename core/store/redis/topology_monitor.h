@@ -1,5 +1,5 @@
-#ifndef SLUICE_CORE_STORE_REDIS_SURVEY_H_
-#define SLUICE_CORE_STORE_REDIS_SURVEY_H_
+#ifndef SLUICE_CORE_STORE_REDIS_TOPOLOGY_MONITOR_H_
+#define SLUICE_CORE_STORE_REDIS_TOPOLOGY_MONITOR_H_
 
 #include <cstddef>
 #include <functional>
@@ -18,16 +18,17 @@ namespace sluice::redis {
 //
 // The first server to come offers a random secret. If Redis loses it, a server that holds it offers
 // it again, and each takes whatever Redis has kept.
-class Survey {
+class TopologyMonitor {
  public:
-  // Gets each survey's outcome, and Redis's time if it was learnt.
+  // Gets each refresh's outcome, and Redis's time if it was learnt.
   using OnOutcome = std::function<void(const absl::Status&, std::optional<Micros>)>;
 
-  // The loop, the nodes and the layout must outlive it. The first survey starts with the loop.
-  Survey(const EventLoop& loop, Nodes& nodes, const KeyLayout& layout, OnOutcome on_outcome);
+  // The loop, the nodes and the layout must outlive it. The first refresh starts with the loop.
+  TopologyMonitor(const EventLoop& loop, Nodes& nodes, const KeyLayout& layout,
+                  OnOutcome on_outcome);
 
-  // Brings the next survey forward, as something has failed.
-  void Hasten();
+  // Brings the next refresh forward, as something has failed.
+  void RefreshSoon();
 
   // Empty until Redis has been reached.
   const std::optional<Keyspace>& keyspace() const { return keyspace_; }
@@ -49,10 +50,10 @@ class Survey {
 
   size_t turn_ = 0;
   size_t failed_nodes_ = 0;
-  bool hastened_ = true;
+  bool refreshing_soon_ = true;
   Timer next_;
 };
 
 }  // namespace sluice::redis
 
-#endif  // SLUICE_CORE_STORE_REDIS_SURVEY_H_
+#endif  // SLUICE_CORE_STORE_REDIS_TOPOLOGY_MONITOR_H_

@@ -1,4 +1,4 @@
-#include "core/envoy/ruling.h"
+#include "core/envoy/request_mapper.h"
 
 #include <algorithm>
 
@@ -22,7 +22,7 @@ Micros UntilReset(const LimitStatus& status, Micros now) {
 
 }  // namespace
 
-absl::Status Ruling::Prepare(const RuleSet& rules, const Query& query, Batch& batch) {
+absl::Status RequestMapper::Prepare(const RuleSet& rules, const Query& query, Batch& batch) {
   if (query.domain.empty()) {
     return absl::InvalidArgumentError("domain: rate limit domain must not be empty");
   }
@@ -48,7 +48,7 @@ absl::Status Ruling::Prepare(const RuleSet& rules, const Query& query, Batch& ba
   return AddCharges(query, Action::kAllow, batch);
 }
 
-absl::Status Ruling::Find(const Domain& domain, const Descriptor& descriptor, Match& match) {
+absl::Status RequestMapper::Find(const Domain& domain, const Descriptor& descriptor, Match& match) {
   match.is_refund = descriptor.is_negative_hits;
   if (const std::optional<RequestedLimit>& limit = descriptor.limit) {
     if (limit->unit < 1 || limit->unit > static_cast<int>(kUnits.size())) {
@@ -64,7 +64,7 @@ absl::Status Ruling::Find(const Domain& domain, const Descriptor& descriptor, Ma
   return absl::OkStatus();
 }
 
-void Ruling::DropReplaced() {
+void RequestMapper::DropReplaced() {
   absl::flat_hash_set<absl::string_view> replaced;
   for (const Match& match : matches_) {
     if (match.rule == nullptr) continue;
@@ -76,7 +76,7 @@ void Ruling::DropReplaced() {
   }
 }
 
-absl::Status Ruling::AddCharges(const Query& query, Action action, Batch& batch) {
+absl::Status RequestMapper::AddCharges(const Query& query, Action action, Batch& batch) {
   size_t charges = 0;
   for (size_t i = 0; i < matches_.size(); ++i) {
     Match& match = matches_[i];
@@ -104,7 +104,7 @@ absl::Status Ruling::AddCharges(const Query& query, Action action, Batch& batch)
   return absl::OkStatus();
 }
 
-absl::StatusOr<Verdict> Ruling::Conclude(const Batch& batch) const {
+absl::StatusOr<Verdict> RequestMapper::Conclude(const Batch& batch) const {
   Verdict verdict;
   for (const Match& match : matches_) {
     if (!match.counts()) {
@@ -119,7 +119,7 @@ absl::StatusOr<Verdict> Ruling::Conclude(const Batch& batch) const {
   return verdict;
 }
 
-DescriptorStatus Ruling::StatusOf(const Match& match, const Decision& decision) {
+DescriptorStatus RequestMapper::StatusOf(const Match& match, const Decision& decision) {
   for (const LimitStatus& status : decision.limits) {
     if ((status.charges >> match.charge & 1) == 0) continue;
     const bool lacks_room = status.retry_after > 0 && !match.is_refund;
