@@ -7,6 +7,7 @@ option(SLUICE_BUILD_PROGRAMS "Build sluiced and sluice, and both libraries" ${PR
 option(SLUICE_BUILD_TESTS "Build the tests, if the programs are built" ${PROJECT_IS_TOP_LEVEL})
 option(SLUICE_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(SLUICE_STRICT "Treat warnings as errors" OFF)
+option(SLUICE_UNITY "Compile each folder as one unit, which is several times faster" ON)
 set(SLUICE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(SLUICE_BUILD_PROGRAMS)

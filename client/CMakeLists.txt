@@ -17,9 +17,9 @@ target_link_libraries(sluice_load PUBLIC absl::random_random sluice_client)
 
 add_library(sluice_replay STATIC)
 sluice_sources(sluice_replay replay)
-sluice_embed(sluice_replay replay/report_page.js kReportScript)
+sluice_embed(sluice_replay kReportScript replay/report_page.js)
 target_link_libraries(sluice_replay
-  PUBLIC absl::int128 sluice_core
+  PUBLIC absl::int128 sluice_config
   PRIVATE simdjson::simdjson sluice_web ZLIB::ZLIB)
 
 # The commands only parse and print, and CLI11 is slow to optimise. Work that has to be fast
@@ -33,7 +33,7 @@ target_link_libraries(sluice PRIVATE
   nlohmann_json::nlohmann_json
   sluice_allocator
   sluice_client
-  sluice_core
+  sluice_config
   sluice_load
   sluice_replay
   sluice_web

@@ -72,6 +72,6 @@ set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_NAME libsluice-dev)
 set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_DEVELOPMENT_DESCRIPTION "The embeddable limiter and the client library for C++.")
 string(JOIN ", " CPACK_DEBIAN_DEVELOPMENT_PACKAGE_DEPENDS
-  libabsl-dev libgrpc++-dev libprotobuf-dev libsodium-dev libspdlog-dev libssl-dev libutf8proc-dev
-  libxxhash-dev libyaml-cpp-dev pkg-config protobuf-compiler-grpc)
+  libabsl-dev libgrpc++-dev libprotobuf-dev libsodium-dev libssl-dev libutf8proc-dev
+  pkg-config protobuf-compiler-grpc)
 include(CPack)

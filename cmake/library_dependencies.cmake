@@ -27,10 +27,7 @@ macro(sluice_find_text_dependencies)
 endmacro()
 
 macro(sluice_find_core_dependencies)
-  sluice_find_package(spdlog CONFIG ${ARGN})
   sluice_find_module(sodium libsodium ${ARGN})
-  sluice_find_module(xxhash libxxhash ${ARGN})
-  sluice_find_module(yamlcpp yaml-cpp ${ARGN})
 endmacro()
 
 macro(sluice_find_client_dependencies)

@@ -1,17 +1,23 @@
-# sluice_sources(<target> <folder>...) gives a target the project's compiler settings and the .cc
-# files directly in each folder, but for main.cc and core/base/text.cc, which targets name themselves.
-# Each folder compiles as one unit, which parses the large headers of gRPC and GoogleTest once a
-# folder rather than once a file.
+# sluice_sources(<target> <folder or file>...) gives a target the project's compiler settings and
+# these .cc files: for a folder those directly in it, but for main.cc. With SLUICE_UNITY each folder
+# compiles as one unit, which parses the large headers of gRPC and GoogleTest once a folder rather
+# than once a file.
 function(sluice_sources target)
-  foreach(folder IN LISTS ARGN)
-    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
-    list(FILTER sources EXCLUDE REGEX "/main\\.cc$|/core/base/text\\.cc$")
+  foreach(path IN LISTS ARGN)
+    if(path MATCHES "\\.cc$")
+      set(sources ${path})
+      get_filename_component(folder ${path} DIRECTORY)
+    else()
+      set(folder ${path})
+      file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
+      list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
+    endif()
     string(MAKE_C_IDENTIFIER "${target}_${folder}" group)
     set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
     target_sources(${target} PRIVATE ${sources})
   endforeach()
   set_target_properties(${target} PROPERTIES
-    UNITY_BUILD ON UNITY_BUILD_MODE GROUP CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON)
+    UNITY_BUILD ${SLUICE_UNITY} UNITY_BUILD_MODE GROUP CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON)
 
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
@@ -26,11 +32,15 @@ function(sluice_sources target)
   endif()
 endfunction()
 
-# sluice_embed(<target> <file> <name>) makes "embedded/<name>.h", which defines the text of the
-# file as the character array sluice::embedded::<name>.
-function(sluice_embed target file name)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
-  file(READ ${file} text)
+# sluice_embed(<target> <name> <file>...) makes "embedded/<name>.h", which defines the text of the
+# files as the character array sluice::embedded::<name>.
+function(sluice_embed target name)
+  set(text "")
+  foreach(file IN LISTS ARGN)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+    file(READ ${file} part)
+    string(APPEND text "${part}")
+  endforeach()
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/generated)
   file(CONFIGURE OUTPUT ${folder}/embedded/${name}.h @ONLY CONTENT
     "#pragma once\nnamespace sluice::embedded {\ninline constexpr char @name@[] = R\"embedded(@text@)embedded\";\n}\n")

@@ -7,9 +7,9 @@ sluice_sources(sluice_service
   http
   http/beast
 )
-sluice_embed(sluice_service http/status_page.js kStatusScript)
+sluice_embed(sluice_service kStatusScript http/status_page.js)
 target_link_libraries(sluice_service
-  PUBLIC sluice_core sluice_envoy_proto sluice_proto
+  PUBLIC sluice_config sluice_envoy_proto sluice_proto
   PRIVATE
     Boost::headers
     CLI11::CLI11
@@ -17,6 +17,7 @@ target_link_libraries(sluice_service
     OpenSSL::SSL
     PkgConfig::prometheus
     PkgConfig::sodium
+    sluice_disk
     sluice_health_proto
     sluice_redis
     sluice_web

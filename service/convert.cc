@@ -14,7 +14,7 @@ void SetTime(const Message& message, Request& request) {
   if (!message.has_time()) return;
   const google::protobuf::Timestamp& time = message.time();
   if (time.nanos() < 0 || time.nanos() >= kSecond * kNanosPerMicro) {
-    request.decision.error = absl::InvalidArgumentError("time: nanos must be from 0 to 999999999");
+    request.error = absl::InvalidArgumentError("time: nanos must be from 0 to 999999999");
   }
   request.time = std::clamp<int64_t>(time.seconds(), -1, kLatestTime / kSecond + 1) * kSecond +
                  time.nanos() / kNanosPerMicro;
@@ -48,7 +48,7 @@ void FillLimit(const LimitStatus& status, v1::LimitStatus& message) {
 template <typename Response>
 void FillAnswer(const Decision& decision, Response& response) {
   response.set_remaining(decision.remaining);
-  if (decision.limit != nullptr) response.set_limit(decision.limit->name);
+  if (decision.refused_by != nullptr) response.set_limit(decision.refused_by->limit->name);
   response.set_exceeds_capacity(decision.exceeds_capacity);
   response.set_degraded(decision.degraded);
   for (const LimitStatus& status : decision.limits) FillLimit(status, *response.add_limits());

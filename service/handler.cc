@@ -33,7 +33,8 @@ void Summarize(const StoreStatus& store, v1::StoreSummary& summary) {
   summary.set_clients(store.clients);
   summary.set_memory_bytes(store.memory_bytes);
   summary.set_max_memory_bytes(store.max_memory_bytes);
-  summary.set_overflows(store.overflows);
+  summary.set_overflows(store.forgotten);
+  summary.set_largest_forgotten_share(store.largest_forgotten_share);
   summary.set_errors(store.errors);
   summary.set_disk_bytes(store.disk_bytes);
 }
@@ -41,9 +42,14 @@ void Summarize(const StoreStatus& store, v1::StoreSummary& summary) {
 }  // namespace
 
 void Handler::Decide(Batch& batch, Done done) {
+  Decide(
+      batch, [](const PolicySet& /*policies*/) {}, std::move(done));
+}
+
+void Handler::Decide(Batch& batch, Limiter::Fill fill, Done done) {
   const auto start = std::chrono::steady_clock::now();
-  limiter_.Decide(batch, [this, &batch, start, done = std::move(done)] {
-    metrics_.Count(batch, std::chrono::steady_clock::now() - start);
+  limiter_.Decide(batch, fill, [this, &batch, start, done = std::move(done)] {
+    if (batch.size() > 0) metrics_.Count(batch, std::chrono::steady_clock::now() - start);
     done();
   });
 }

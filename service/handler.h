@@ -26,6 +26,8 @@ class Handler {
 
   // Decides a batch that the transport has filled, and counts and times it.
   void Decide(Batch& batch, Done done);
+  // The same for one that is filled under the policies that will decide it.
+  void Decide(Batch& batch, Limiter::Fill fill, Done done);
 
   void Allow(const v1::AllowRequest& request, v1::AllowResponse& response, Batch& batch,
              Reply reply);

@@ -44,22 +44,21 @@ class PendingCounts {
 };
 
 // Counts a request once under each policy that it names.
-void CountPolicies(const Batch& batch, const Request& request, PendingCounts& counts) {
-  const absl::Span<const Charge> charges = batch.charges(request);
-  for (const Charge* charge = charges.begin(); charge != charges.end(); ++charge) {
-    const Policy* policy = batch.policies().Find(charge->policy);
-    const auto names_it = [&](const Charge& c) {
-      return batch.policies().Find(c.policy) == policy;
-    };
-    if (std::any_of(charges.begin(), charge, names_it)) continue;
-    Counts& decided = policy->counts();
-    counts.Increment(request.decision.allowed ? decided.allowed : decided.refused);
-    if (request.decision.degraded) counts.Increment(decided.degraded);
+void CountPolicies(const Decision& decision, PendingCounts& counts) {
+  const auto* const first = decision.policies.begin();
+  for (const auto* policy = first; policy != decision.policies.end(); ++policy) {
+    if (std::find(first, policy, *policy) != policy) continue;
+    Counts& decided = (*policy)->counts();
+    counts.Increment(decision.allowed ? decided.allowed : decided.refused);
+    if (decision.degraded) counts.Increment(decided.degraded);
   }
 }
 
-// Under `ip_prefix` the client is a network, however many of its addresses it uses.
-void NoteRefusal(const Policy& policy, absl::string_view client, RefusedClients& refused) {
+// A service-wide limit's refusal goes to the client that met it. Under `ip_prefix` the client is a
+// network, however many of its addresses it uses.
+void NoteRefusal(const Check& check, absl::Span<const Charge> charges, RefusedClients& refused) {
+  const Policy& policy = *check.limit->policy;
+  const absl::string_view client = charges[std::countr_zero(check.charges)].client;
   if (client.empty()) return;
   const std::optional<Network> address =
       policy.ip_prefix() ? Network::ParseAddress(client) : std::nullopt;
@@ -69,10 +68,11 @@ void NoteRefusal(const Policy& policy, absl::string_view client, RefusedClients&
 
 }  // namespace
 
-void Metrics::Count(Batch& batch, std::chrono::nanoseconds latency) {
+void Metrics::Count(const Batch& batch, std::chrono::nanoseconds latency) {
   PendingCounts counts;
-  for (const Request& request : batch.requests()) {
-    const Decision& decision = request.decision;
+  for (size_t i = 0; i < batch.size(); ++i) {
+    const Request& request = batch.request(i);
+    const Decision& decision = batch.decision(i);
     if (!decision.error.ok()) {
       const bool invalid =
           absl::IsInvalidArgument(decision.error) || absl::IsNotFound(decision.error);
@@ -80,19 +80,15 @@ void Metrics::Count(Batch& batch, std::chrono::nanoseconds latency) {
       continue;
     }
     if (request.action != Action::kAllow) continue;
-    CountPolicies(batch, request, counts);
-    if (decision.degraded) continue;
-    for (const Check& check : batch.checks(request)) {
-      Counts& limit = *check.limit->counts;
-      if (decision.allowed && check.wait == 0) {
-        counts.Increment(limit.allowed);
-      } else if (decision.allowed && check.role == Role::kShadow) {
-        counts.Increment(limit.shadow_refused);
-      } else if (check.limit == decision.limit && check.wait == decision.retry_after) {
-        counts.Increment(limit.refused);
-        const Charge& charge = batch.charges(request)[std::countr_zero(check.charges)];
-        NoteRefusal(*check.limit->policy, charge.client, refused_clients);
-        break;
+    CountPolicies(decision, counts);
+    if (const Check* check = decision.refused_by) {
+      counts.Increment(check->limit->counts->refused);
+      NoteRefusal(*check, batch.charges(request), refused_clients);
+    }
+    if (!decision.allowed || decision.degraded) continue;
+    for (const Check& check : decision.checks) {
+      if (check.wait > 0 && check.role == Role::kShadow) {
+        counts.Increment(check.limit->counts->shadow_refused);
       }
     }
   }

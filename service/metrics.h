@@ -22,7 +22,7 @@ class Metrics {
       1'000'000, 2'500'000, 10'000'000, 25'000'000, 100'000'000, 1'000'000'000};
 
   // Counts a decided batch, which took `latency`.
-  void Count(Batch& batch, std::chrono::nanoseconds latency);
+  void Count(const Batch& batch, std::chrono::nanoseconds latency);
 
   // Batches by how long they took to decide, not cumulative, and the sum of those times.
   std::array<std::atomic<int64_t>, kLatencyBounds.size() + 1> latency_buckets{};

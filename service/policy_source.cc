@@ -11,7 +11,7 @@
 
 namespace sluice {
 
-absl::StatusOr<LoadedPolicies> LoadPolicies(const ServerOptions& options) {
+absl::StatusOr<std::unique_ptr<PolicySet>> LoadPolicies(const ServerOptions& options) {
   std::vector<PolicySpec> specs;
   if (!options.config.empty()) {
     SLUICE_ASSIGN_OR_RETURN(specs, LoadPolicyFile(options.config));
@@ -25,11 +25,12 @@ absl::StatusOr<LoadedPolicies> LoadPolicies(const ServerOptions& options) {
     }
     specs.push_back({.name = kDefaultPolicy, .limits = options.limits});
   }
-  std::optional<envoy::RuleSet> rules;
+  std::shared_ptr<const envoy::RuleSet> rules;
   if (!options.envoy_config.empty()) {
     const auto shared =
         options.envoy_merge_domains ? envoy::SharedDomains::kMerge : envoy::SharedDomains::kRefuse;
-    SLUICE_ASSIGN_OR_RETURN(rules, envoy::LoadRules(options.envoy_config, shared));
+    SLUICE_ASSIGN_OR_RETURN(envoy::RuleSet loaded, envoy::LoadRules(options.envoy_config, shared));
+    rules = std::make_shared<envoy::RuleSet>(std::move(loaded));
     for (const std::string& notice : rules->notices) Log(LogLevel::kWarning, notice);
     for (PolicySpec& spec : rules->Policies()) specs.push_back(std::move(spec));
   }
@@ -40,7 +41,23 @@ absl::StatusOr<LoadedPolicies> LoadPolicies(const ServerOptions& options) {
     specs.push_back({.name = kDefaultPolicy,
                      .limits = {ClientBucket(2, 10 * kSecond), ServiceWindow(100, kMinute)}});
   }
-  return LoadedPolicies{std::move(specs), std::move(rules)};
+  return PolicySet::Create(specs, std::move(rules));
+}
+
+// In one line, since the log takes only so many of a kind.
+void LogDroppedLimits(const std::vector<LimitName>& limits, const PolicySet& policies) {
+  constexpr int64_t kMostNamed = 200;
+  std::string names;
+  int64_t dropped = 0;
+  for (const LimitName& limit : limits) {
+    if (policies.Find(limit) != nullptr || ++dropped > kMostNamed) continue;
+    absl::StrAppend(&names, names.empty() ? "" : ", ", limit.ToString());
+  }
+  if (dropped == 0) return;
+  if (dropped > kMostNamed)
+    absl::StrAppend(&names, " and ", FormatCount(dropped - kMostNamed), " more");
+  Log(LogLevel::kWarning, absl::StrCat("no longer in force: ", names,
+                                       ". What clients have used is kept until it runs out"));
 }
 
 std::vector<std::string> PolicyFiles(const ServerOptions& options) {

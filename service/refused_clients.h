@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "absl/strings/string_view.h"
-#include "core/base/brief_lock.h"
+#include "core/base/mutex.h"
 
 namespace sluice {
 

@@ -50,15 +50,14 @@ absl::Status Server::Open() {
   SLUICE_RETURN_IF_ERROR(access_.LoadTokens());
   SLUICE_RETURN_IF_ERROR(certificates_.Load());
   SLUICE_RETURN_IF_ERROR(access_.CheckListener("--listen", options_.listen));
-  SLUICE_ASSIGN_OR_RETURN(LoadedPolicies loaded, LoadPolicies(options_));
-  SLUICE_ASSIGN_OR_RETURN(std::unique_ptr<PolicySet> policies, PolicySet::Create(loaded.specs));
+  SLUICE_ASSIGN_OR_RETURN(std::unique_ptr<PolicySet> policies, LoadPolicies(options_));
   SLUICE_ASSIGN_OR_RETURN(ListeningSocket socket, Listen("--listen", options_.listen));
   std::optional<ListeningSocket> http_socket;
   if (const std::string& address = options_.http.listen; !address.empty()) {
     SLUICE_RETURN_IF_ERROR(access_.CheckListener("--http-listen", address));
     SLUICE_ASSIGN_OR_RETURN(http_socket, Listen("--http-listen", address));
   }
-  SLUICE_ASSIGN_OR_RETURN(std::unique_ptr<Store> store, OpenStore(options_, clock_));
+  SLUICE_ASSIGN_OR_RETURN(std::unique_ptr<Store> store, OpenStore(options_, clock_, *policies));
   limiter_.emplace(std::move(policies), std::move(store));
   handler_.emplace(*limiter_);
 
@@ -66,9 +65,8 @@ absl::Status Server::Open() {
   std::vector<Service> services;
   services.push_back(RateLimiterService(*handler_));
   services.push_back(AdminService(*handler_));
-  if (loaded.envoy_rules) {
-    envoy_rules_.emplace(*std::move(loaded.envoy_rules), *limiter_);
-    envoy_handler_.emplace(*handler_, *envoy_rules_, options_.envoy_shadow_mode);
+  if (!options_.envoy_config.empty()) {
+    envoy_handler_.emplace(*handler_, options_.envoy_shadow_mode);
     services.push_back(EnvoyService(*envoy_handler_));
   }
   grpc_.emplace(std::move(socket), std::move(services),
@@ -99,15 +97,14 @@ void Server::Refresh(bool reload_all) {
   if (policy_files_.IsDue(reload_all)) Report("policies", ReloadPolicies());
   if (token_files_.IsDue(reload_all)) Report("tokens", access_.LoadTokens());
   if (tls_files_.IsDue(reload_all)) Report("certificates", ReloadCertificates());
+  limiter_->FreeRetiredPolicies();
+  store_watch_.Look(limiter_->store().status());
   grpc_->SetServing(handler_->ready());
 }
 
 absl::Status Server::ReloadPolicies() {
-  SLUICE_ASSIGN_OR_RETURN(LoadedPolicies loaded, LoadPolicies(options_));
-  if (envoy_rules_) {
-    return envoy_rules_->Replace(*std::move(loaded.envoy_rules), std::move(loaded.specs));
-  }
-  SLUICE_ASSIGN_OR_RETURN(std::unique_ptr<PolicySet> policies, PolicySet::Create(loaded.specs));
+  SLUICE_ASSIGN_OR_RETURN(std::unique_ptr<PolicySet> policies, LoadPolicies(options_));
+  LogDroppedLimits(limiter_->policies()->LimitNames(), *policies);
   limiter_->Reload(std::move(policies));
   return absl::OkStatus();
 }

@@ -7,7 +7,6 @@
 
 #include "absl/status/statusor.h"
 #include "core/base/clock.h"
-#include "core/envoy/live_rules.h"
 #include "core/limiter/limiter.h"
 #include "service/access.h"
 #include "service/certificates.h"
@@ -17,6 +16,7 @@
 #include "service/handler.h"
 #include "service/http/http_service.h"
 #include "service/options.h"
+#include "service/store_watch.h"
 
 namespace sluice {
 
@@ -50,9 +50,9 @@ class Server {
   FileWatch policy_files_;
   FileWatch token_files_;
   FileWatch tls_files_;
+  StoreWatch store_watch_;
   std::optional<Limiter> limiter_;
   std::optional<Handler> handler_;
-  std::optional<envoy::LiveRules> envoy_rules_;
   std::optional<EnvoyHandler> envoy_handler_;
   std::optional<GrpcServer> grpc_;
   std::optional<HttpService> http_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <string>
+#include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -14,6 +15,7 @@
 #include "core/store/disk/disk_store.h"
 #include "core/store/memory/memory_store.h"
 #include "core/store/redis/redis_store.h"
+#include "service/policy_source.h"
 
 namespace sluice {
 namespace {
@@ -70,7 +72,8 @@ absl::StatusOr<std::unique_ptr<Store>> OpenRedis(const ServerOptions& options) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Store>> OpenStore(const ServerOptions& options, const Clock& clock) {
+absl::StatusOr<std::unique_ptr<Store>> OpenStore(const ServerOptions& options, const Clock& clock,
+                                                 const PolicySet& policies) {
   const MemoryOptions memory = {.clock = options.caller_clock ? nullptr : &clock,
                                 .max_bytes = options.max_memory,
                                 .sweep_in_background = true};
@@ -89,8 +92,14 @@ absl::StatusOr<std::unique_ptr<Store>> OpenStore(const ServerOptions& options, c
     SLUICE_ASSIGN_OR_RETURN(store, DefaultDirectory());
   }
   SLUICE_ASSIGN_OR_RETURN(std::unique_ptr<Directory> directory, OpenDirectory(store));
-  SLUICE_ASSIGN_OR_RETURN(auto disk, DiskStore::Open(std::move(directory), {.memory = memory}));
+  SLUICE_ASSIGN_OR_RETURN(auto disk,
+                          DiskStore::Open(std::move(directory), {.memory = memory}, policies));
   Log(LogLevel::kInfo, absl::StrCat("state is kept in ", store));
+  const auto counted = disk->Limits();
+  std::vector<LimitName> names;
+  names.reserve(counted.size());
+  for (const auto& limit : counted) names.push_back(limit->name());
+  LogDroppedLimits(names, policies);
   return disk;
 }
 

@@ -10,8 +10,10 @@
 
 namespace sluice {
 
-// Opens the store that --store names, or the default one. `clock` must outlive it.
-absl::StatusOr<std::unique_ptr<Store>> OpenStore(const ServerOptions& options, const Clock& clock);
+// Opens the store that --store names, or the default one, to serve `policies`. `clock` must outlive
+// it.
+absl::StatusOr<std::unique_ptr<Store>> OpenStore(const ServerOptions& options, const Clock& clock,
+                                                 const PolicySet& policies);
 
 }  // namespace sluice
 

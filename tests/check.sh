@@ -31,6 +31,14 @@ step_tidy() {
       --header-filter="^$PWD/(client|core|service|tests|web)/" 2> >(grep -v 'generated\.$' >&2)
 }
 
+# Clang checks each field's lock. It gets one file at a time, so this also shows that each compiles
+# without its folder's others.
+step_locks() {
+  CXX=clang++ cmake -B build/locks -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=None \
+    -DSLUICE_UNITY=OFF -DCMAKE_CXX_FLAGS='-Wthread-safety -Werror=thread-safety'
+  cmake --build build/locks --parallel "$jobs" --target sluiced sluice
+}
+
 step_address() {
   sanitized build/address address,undefined all benchmarks
   run_tests build/address --label-exclude slow
@@ -45,7 +53,7 @@ step_thread() {
 step_slow() { run_tests build --label-regex slow; }
 
 steps=("$@")
-((${#steps[@]} > 0)) || steps=(lint tidy address thread slow)
+((${#steps[@]} > 0)) || steps=(lint tidy locks address thread slow)
 for step in "${steps[@]}"; do
   echo "== $step"
   start=$SECONDS

@@ -100,7 +100,8 @@ Json ResultsJson(const bench::Results& results) {
           {"decisions_per_second", DecisionsPerSecond(results)},
           {"p50_us", PercentileMicros(results, 0.5)},
           {"p99_us", PercentileMicros(results, 0.99)},
-          {"p999_us", PercentileMicros(results, 0.999)}};
+          {"p999_us", PercentileMicros(results, 0.999)},
+          {"max_us", PercentileMicros(results, 1)}};
 }
 
 void PrintResults(const bench::Results& results) {
@@ -112,8 +113,9 @@ void PrintResults(const bench::Results& results) {
        {"Errors", FormatCount(counts.errors)},
        {"Rate", FormatCount(DecisionsPerSecond(results)) + " decisions a second"},
        {"Latency",
-        absl::StrFormat("p50 %.1f us, p99 %.1f us, p99.9 %.1f us", PercentileMicros(results, 0.5),
-                        PercentileMicros(results, 0.99), PercentileMicros(results, 0.999))}});
+        absl::StrFormat("p50 %.1f us, p99 %.1f us, p99.9 %.1f us, max %.1f us",
+                        PercentileMicros(results, 0.5), PercentileMicros(results, 0.99),
+                        PercentileMicros(results, 0.999), PercentileMicros(results, 1))}});
 }
 
 absl::StatusOr<ExitCode> RunBench(const BenchFlags& flags) {

@@ -44,6 +44,7 @@ Json StatusJson(const v1::GetStatusResponse& status) {
                  {"max_memory_bytes", store.max_memory_bytes()},
                  {"disk_bytes", store.disk_bytes()},
                  {"overflows", store.overflows()},
+                 {"largest_forgotten_share", store.largest_forgotten_share()},
                  {"errors", store.errors()}}},
                {"policies", Json::array()},
                {"most_refused", Json::array()}};
@@ -72,7 +73,9 @@ std::vector<Row> ServerRows(const v1::GetStatusResponse& status) {
   add_if(store.max_memory_bytes() > 0, "Counters", FormatCount(store.clients()));
   add_if(store.max_memory_bytes() > 0, "Memory",
          FormatBytes(store.memory_bytes()) + " of " + FormatBytes(store.max_memory_bytes()));
-  add_if(store.overflows() > 0, "Overflows", FormatCount(store.overflows()));
+  add_if(store.overflows() > 0, "Forgotten",
+         absl::StrCat(FormatCount(store.overflows()), " counters, which had used at most ",
+                      FormatShare(store.largest_forgotten_share()), " of their limit"));
   add_if(store.disk_bytes() > 0, "Disk", FormatBytes(store.disk_bytes()));
   add_if(status.reloads() + status.failed_reloads() > 0, "Reloads",
          absl::StrCat(status.reloads(), " applied, ", status.failed_reloads(), " rejected"));

@@ -23,7 +23,7 @@ PolicySimulation::PolicySimulation(std::unique_ptr<PolicySet> policies, const Cl
   for (const Limit& limit : policy_.limits()) {
     const Settings& settings = limit.algorithm->settings();
     std::optional<BurstSizer>& sizer = sizers_.emplace_back();
-    if (settings.algorithm == AlgorithmKind::kTokenBucket) sizer.emplace(settings);
+    if (settings.burst > 0) sizer.emplace(settings);
   }
 }
 
@@ -36,13 +36,12 @@ void PolicySimulation::Decide(absl::Span<const Visit> visits) {
   }
   limiter_.DecideAndWait(batch_);
   by_client_.resize(clients_.size());
-  for (size_t i = 0; i < visits.size(); ++i) Count(visits[i], batch_.requests()[i]);
+  for (size_t i = 0; i < visits.size(); ++i) Count(visits[i], batch_.decision(i));
   report_.peak_memory_bytes =
       std::max(report_.peak_memory_bytes, limiter_.store().status().memory_bytes);
 }
 
-void PolicySimulation::Count(const Visit& visit, const Request& request) {
-  const Decision& decision = request.decision;
+void PolicySimulation::Count(const Visit& visit, const Decision& decision) {
   Timeline::Step& step = StepAt(report_.timeline, visit.time);
   if (!decision.error.ok()) {
     if (report_.invalid++ == 0) report_.first_error = std::string{decision.error.message()};
@@ -51,8 +50,8 @@ void PolicySimulation::Count(const Visit& visit, const Request& request) {
   const uint32_t client = CountedAs(visit.client);
   ++(decision.allowed ? step.allowed : step.refused);
   ++(decision.allowed ? by_client_[client].allowed : by_client_[client].refused);
-  if (!decision.allowed) ++refusals_[decision.limit->index];
-  for (const Check& check : batch_.checks(request)) {
+  if (!decision.allowed) ++refusals_[decision.refused_by->limit->index];
+  for (const Check& check : decision.checks) {
     const Limit& limit = *check.limit;
     if (limit.shadow && check.wait > 0 && decision.allowed) ++refusals_[limit.index];
     std::optional<BurstSizer>& sizer = sizers_[limit.index];

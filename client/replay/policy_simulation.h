@@ -32,7 +32,7 @@ class PolicySimulation {
     int64_t refused = 0;
   };
 
-  void Count(const Visit& visit, const Request& request);
+  void Count(const Visit& visit, const Decision& decision);
   uint32_t CountedAs(uint32_t logged_client);
   std::vector<ClientReport> MostRefused() const;
 

@@ -5,70 +5,51 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <utility>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
+#include "core/algorithms/settings.h"
 #include "core/algorithms/state.h"
 #include "core/units.h"
 
 namespace sluice {
 
-// The numbers are part of the stored formats.
-enum class AlgorithmKind : uint8_t {
-  kTokenBucket = 1,
-  kSlidingWindow = 2,
-  kFixedWindow = 3,
-  kExponential = 4,
-};
-
-// An algorithm and its numbers: `limit` per `window`. A token bucket that earns one token each
-// `refill_every` has a limit of 1 and that window.
-struct Settings {
-  AlgorithmKind algorithm = AlgorithmKind::kTokenBucket;
-  int64_t limit = 0;
-  Micros window = 0;
-  int64_t burst = 0;           // Token bucket only.
-  bool aligned = false;        // Fixed window only.
-  bool count_refused = false;  // Exponential only.
-
-  bool operator==(const Settings&) const = default;
-  template <typename H>
-  friend H AbslHashValue(H hash, const Settings& s) {
-    return H::combine(std::move(hash), s.algorithm, s.limit, s.window, s.burst, s.aligned,
-                      s.count_refused);
-  }
-};
-
-// How much of a State an algorithm uses, so that a store can spend no more on it.
-enum class StateShape : uint8_t {
-  kTime,  // One mark, whose amount is always 0.
-  kMark,  // One mark.
-  kLog,   // Many marks.
-};
+class Algorithm;
+using AlgorithmPtr = std::shared_ptr<const Algorithm>;
 
 // One rate-limiting rule, as pure functions of a counter's state, a cost and the time. Immutable,
 // and so thread-safe. `now` is never earlier than the time of the state's last change.
-class Algorithm {
+class Algorithm : public std::enable_shared_from_this<Algorithm> {
  public:
   virtual ~Algorithm() = default;
 
   const Settings& settings() const { return settings_; }
+  AlgorithmKind kind() const { return settings_.algorithm; }
+  const StoredSettings& stored_settings() const { return stored_settings_; }
+  // Stable hashes: of the settings, and of the kind with the stored settings.
+  uint64_t id() const { return id_; }
+  uint64_t stored_id() const { return stored_id_; }
+
   // The largest cost that can ever pass.
   int64_t capacity() const { return capacity_; }
-  virtual StateShape shape() const = 0;
+  // The most that an overdrawn counter can keep count of.
+  virtual int64_t max_usage() const { return kMaxUsage; }
+  // Whether a state is many marks rather than one, and whether an amount is a double's bits.
+  virtual bool keeps_log() const { return false; }
+  virtual bool has_real_amounts() const { return false; }
 
-  // The shortest wait until `cost`, from 0 to capacity(), fits. 0 if it fits now.
+  // Whether the usage would be at most `ceiling` with `cost`, from 0 to `ceiling`, added now.
+  virtual bool Fits(const State& state, int64_t cost, int64_t ceiling, Micros now) const = 0;
+
+  // The shortest wait until `cost`, from 0 to capacity(), fits in the capacity. 0 if it does now.
   virtual Micros Wait(const State& state, int64_t cost, Micros now) const = 0;
-
-  // Whether that wait is 0, which may be far cheaper to tell.
-  virtual bool Fits(const State& state, int64_t cost, Micros now) const {
-    return Wait(state, cost, now) == 0;
-  }
 
   // The largest cost that fits now. 0 if the counter is overdrawn.
   virtual int64_t Remaining(const State& state, Micros now) const = 0;
+
+  // How much of the limit is used, with fractions, and past the capacity if it is overdrawn.
+  virtual double Used(const State& state, Micros now) const = 0;
 
   // The instant from which a state, which is not empty, behaves as an empty one does.
   virtual Micros FreshAt(const State& state) const = 0;
@@ -80,13 +61,25 @@ class Algorithm {
   virtual void Refund(State& state, int64_t amount, Micros now) const = 0;
 
   // Rewrites a state that is live at `now` under `previous`, the same algorithm with other
-  // numbers, so that it has used the same amount under these.
-  virtual void Inherit(State& state, const Algorithm& previous, Micros now) const = 0;
+  // settings, so that it has used the same amount under these.
+  virtual void ConvertState(State& state, const Algorithm& previous, Micros now) const = 0;
+
+  // Rewrites a live state for a clock that was set back `by` so much, and now reads `now`.
+  virtual void Rewind(State& state, Micros by, Micros now) const;
 
   // The measured rate in cost per window, if the algorithm measures one.
   virtual std::optional<double> Rate(const State& /*state*/, Micros /*now*/) const {
     return std::nullopt;
   }
+
+  // If every counter starts afresh at the same instants, the time until the next of them.
+  virtual std::optional<Micros> UntilBoundary(Micros /*now*/) const { return std::nullopt; }
+
+  // The time in which the whole capacity is earned, rounded up.
+  virtual Micros QuotaWindow() const { return settings_.window; }
+
+  // The rule for a request that brings a limit of its own. Only some algorithms take one.
+  virtual AlgorithmPtr WithLimit(int64_t /*limit*/) const { return shared_from_this(); }
 
   // Whether a stored mark is one that this algorithm could have made.
   virtual bool IsValid(const Mark& mark) const = 0;
@@ -99,29 +92,36 @@ class Algorithm {
   }
 
  protected:
-  Algorithm(const Settings& settings, int64_t capacity)
-      : settings_(settings), capacity_(capacity) {}
+  Algorithm(const Settings& settings, const StoredSettings& stored_settings, int64_t capacity);
 
  private:
   Settings settings_;
+  StoredSettings stored_settings_;
+  uint64_t id_;
+  uint64_t stored_id_;
   int64_t capacity_;
 };
 
-using AlgorithmPtr = std::shared_ptr<const Algorithm>;
-
-// What the rest of the program knows of an algorithm.
+// What the rest of the program knows of an algorithm. Each one's file defines its own.
 struct AlgorithmEntry {
   AlgorithmKind kind;
-  absl::string_view name;   // As a policy file spells it.
-  absl::string_view alias;  // Another spelling, or empty.
-  // The settings that a policy file may give it, separated by spaces.
-  absl::string_view keys;
+  absl::string_view name;                    // As a policy file spells it, and its Lua file's.
+  absl::string_view alias;                   // Another spelling, or empty.
+  absl::Span<const absl::string_view> keys;  // The settings that a file may give it.
+  // Fills in defaults, all but the kind. `base` is the limit's own settings under an override.
+  absl::StatusOr<Settings> (*resolve)(const GivenSettings& given, const GivenSettings& base);
+  // Is called once the limit and the window are known to be in bounds.
   absl::StatusOr<AlgorithmPtr> (*make)(const Settings&);
+
+  bool Takes(absl::string_view key) const;
+  // The checked whole of what was given.
+  absl::StatusOr<Settings> Resolve(const GivenSettings& given,
+                                   const GivenSettings& base = {}) const;
 };
 
-absl::Span<const AlgorithmEntry> Algorithms();
+absl::Span<const AlgorithmEntry* const> Algorithms();
 
-// Checks the settings. An error starts with the name of the setting at fault.
+// Checks the settings. An error is a SettingError.
 absl::StatusOr<AlgorithmPtr> MakeAlgorithm(const Settings& settings);
 
 }  // namespace sluice

@@ -6,7 +6,7 @@
 // full.
 //
 // Mark::time is the time of the last request. Mark::amount holds the bits of r, a double in cost
-// per window.
+// per window. The stored settings are `window` alone.
 
 #include "core/algorithms/exponential.h"
 
@@ -47,21 +47,21 @@ double StoredRate(const State& state) { return std::bit_cast<double>(state.only(
 class Exponential final : public Algorithm {
  public:
   explicit Exponential(const Settings& settings)
-      : Algorithm(settings, settings.limit),
+      : Algorithm(settings, {0, settings.window}, settings.limit),
         limit_(static_cast<double>(settings.limit)),
         window_(static_cast<double>(settings.window)) {}
 
-  StateShape shape() const override { return StateShape::kMark; }
+  bool has_real_amounts() const override { return true; }
 
-  bool Fits(const State& state, int64_t cost, Micros now) const override {
-    return RateAfter(Decay(state, now), cost) <= limit_;
+  bool Fits(const State& state, int64_t cost, int64_t ceiling, Micros now) const override {
+    return RateAfter(Decay(state, now), cost) <= static_cast<double>(ceiling);
   }
 
   // The first microsecond that Fits itself accepts, so that rounding cannot break the promise.
   // The estimate is nearly always that microsecond, and then two evaluations confirm it.
   Micros Wait(const State& state, int64_t cost, Micros now) const override {
     if (state.empty()) return 0;
-    const auto fits = [&](Micros time) { return Fits(state, cost, time); };
+    const auto fits = [&](Micros time) { return Fits(state, cost, capacity(), time); };
     Micros accepted = std::max(now, state.only().time + EstimateGap(StoredRate(state), cost));
     Micros refused = now - 1;
     for (Micros step = 1; !fits(accepted); step *= 2) {
@@ -84,6 +84,10 @@ class Exponential final : public Algorithm {
     return cost;
   }
 
+  double Used(const State& state, Micros now) const override {
+    return RateAfter(Decay(state, now), 0);
+  }
+
   // After 1 + ln r windows the old rate is 1/e, and g is at most 1 - 1/e, so any request's own
   // cost outweighs the two.
   Micros FreshAt(const State& state) const override {
@@ -104,14 +108,14 @@ class Exponential final : public Algorithm {
   }
 
   // The rate stands, and the gap so far stays the same number of windows, rounded down.
-  void Inherit(State& state, const Algorithm& previous, Micros now) const override {
-    const __int128 gap =
-        __int128{now - state.only().time} * settings().window / previous.settings().window;
+  void ConvertState(State& state, const Algorithm& previous, Micros now) const override {
+    const __int128 gap = __int128{std::max<Micros>(0, now - state.only().time)} *
+                         settings().window / previous.settings().window;
     state.Set({now - static_cast<Micros>(gap), state.only().amount});
   }
 
   std::optional<double> Rate(const State& state, Micros now) const override {
-    return RateAfter(Decay(state, now), 0);
+    return Used(state, now);
   }
 
   bool IsValid(const Mark& mark) const override {
@@ -177,11 +181,21 @@ class Exponential final : public Algorithm {
   const double window_;
 };
 
-}  // namespace
-
 absl::StatusOr<AlgorithmPtr> MakeExponential(const Settings& settings) {
-  if (settings.limit == 0) return absl::InvalidArgumentError("limit must be at least 1");
+  if (settings.limit == 0) return SettingError("limit", "must be at least 1");
   return std::make_shared<Exponential>(settings);
 }
+
+constexpr absl::string_view kExponentialKeys[] = {"limit", "window", "count_refused"};
+
+}  // namespace
+
+constinit const AlgorithmEntry kExponentialEntry = {
+    .kind = AlgorithmKind::kExponential,
+    .name = "exponential",
+    .keys = kExponentialKeys,
+    .resolve = ResolveLimitPerWindow,
+    .make = MakeExponential,
+};
 
 }  // namespace sluice

@@ -1,7 +1,7 @@
 // The fixed window: at most `limit` until the window ends, and then a fresh start.
 //
 // Mark::time is when the window began: at its first request or, when aligned, on the Unix epoch's
-// grid. Mark::amount is what has been spent in it.
+// grid. Mark::amount is what has been spent in it. The stored settings are `aligned` and `window`.
 
 #include "core/algorithms/fixed_window.h"
 
@@ -15,16 +15,23 @@ namespace {
 
 class FixedWindow final : public Algorithm {
  public:
-  explicit FixedWindow(const Settings& settings) : Algorithm(settings, settings.limit) {}
+  explicit FixedWindow(const Settings& settings)
+      : Algorithm(settings, {settings.aligned ? 1 : 0, settings.window}, settings.limit) {}
 
-  StateShape shape() const override { return StateShape::kMark; }
+  bool Fits(const State& state, int64_t cost, int64_t ceiling, Micros now) const override {
+    return Count(state, now) + cost <= ceiling;
+  }
 
   Micros Wait(const State& state, int64_t cost, Micros now) const override {
-    return Used(state, now) + cost <= capacity() ? 0 : FreshAt(state) - now;
+    return Fits(state, cost, capacity(), now) ? 0 : FreshAt(state) - now;
   }
 
   int64_t Remaining(const State& state, Micros now) const override {
-    return std::max<int64_t>(0, capacity() - Used(state, now));
+    return std::max<int64_t>(0, capacity() - Count(state, now));
+  }
+
+  double Used(const State& state, Micros now) const override {
+    return static_cast<double>(Count(state, now));
   }
 
   Micros FreshAt(const State& state) const override {
@@ -32,19 +39,34 @@ class FixedWindow final : public Algorithm {
   }
 
   void Spend(State& state, int64_t cost, Micros now) const override {
-    const int64_t used = Used(state, now);
+    const int64_t used = Count(state, now);
     state.Set({used == 0 ? StartAt(now) : state.only().time, std::min(used + cost, kMaxUsage)});
   }
 
   void Refund(State& state, int64_t amount, Micros now) const override {
-    const int64_t used = Used(state, now) - amount;
+    const int64_t used = Count(state, now) - amount;
     if (used <= 0) return state.Clear();
     state.Set({state.only().time, used});
   }
 
   // An aligned count moves to the new grid's current window. Any other keeps its start.
-  void Inherit(State& state, const Algorithm& /*previous*/, Micros now) const override {
+  void ConvertState(State& state, const Algorithm& /*previous*/, Micros now) const override {
     if (settings().aligned) state.Set({StartAt(now), state.only().amount});
+  }
+
+  void Rewind(State& state, Micros by, Micros now) const override {
+    state.Set({settings().aligned ? StartAt(now) : state.only().time - by, state.only().amount});
+  }
+
+  std::optional<Micros> UntilBoundary(Micros now) const override {
+    if (!settings().aligned) return std::nullopt;
+    return StartAt(now) + settings().window - now;
+  }
+
+  AlgorithmPtr WithLimit(int64_t limit) const override {
+    Settings requested = settings();
+    requested.limit = std::clamp<int64_t>(limit, 0, kMaxAmount);
+    return std::make_shared<FixedWindow>(requested);
   }
 
   bool IsValid(const Mark& mark) const override {
@@ -58,7 +80,7 @@ class FixedWindow final : public Algorithm {
   }
 
  private:
-  int64_t Used(const State& state, Micros now) const {
+  int64_t Count(const State& state, Micros now) const {
     return state.empty() || FreshAt(state) <= now ? 0 : state.only().amount;
   }
 
@@ -67,10 +89,20 @@ class FixedWindow final : public Algorithm {
   }
 };
 
-}  // namespace
-
 absl::StatusOr<AlgorithmPtr> MakeFixedWindow(const Settings& settings) {
   return std::make_shared<FixedWindow>(settings);
 }
+
+constexpr absl::string_view kFixedWindowKeys[] = {"limit", "window", "aligned"};
+
+}  // namespace
+
+constinit const AlgorithmEntry kFixedWindowEntry = {
+    .kind = AlgorithmKind::kFixedWindow,
+    .name = "fixed_window",
+    .keys = kFixedWindowKeys,
+    .resolve = ResolveLimitPerWindow,
+    .make = MakeFixedWindow,
+};
 
 }  // namespace sluice

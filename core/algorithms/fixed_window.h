@@ -1,13 +1,11 @@
 #ifndef SLUICE_CORE_ALGORITHMS_FIXED_WINDOW_H_
 #define SLUICE_CORE_ALGORITHMS_FIXED_WINDOW_H_
 
-#include "absl/status/statusor.h"
 #include "core/algorithms/algorithm.h"
 
 namespace sluice {
 
-// MakeAlgorithm calls this once the limit and the window are known to be in bounds.
-absl::StatusOr<AlgorithmPtr> MakeFixedWindow(const Settings& settings);
+extern const AlgorithmEntry kFixedWindowEntry;
 
 }  // namespace sluice
 

@@ -2,7 +2,8 @@
 //
 // The state is a log of what was accepted and when. A cost fits once enough of the oldest amounts
 // have expired, so the wait is until the last of those does, and a search over the log's
-// running totals finds it. Nothing has to be cleaned up first, so a query changes nothing.
+// running totals finds it. Nothing has to be cleaned up first, so a query changes nothing. The
+// stored settings are `window` alone.
 
 #include "core/algorithms/sliding_window.h"
 
@@ -17,6 +18,9 @@ namespace {
 // Above this limit, times are rounded up to a grain that keeps the log about this long. Amounts
 // then expire a little late, and never early.
 constexpr int64_t kMaxExactLimit = 65'536;
+// A smaller limit's log grows this long only if adjustments keep overdrawing it. It is then rounded
+// in the same way.
+constexpr size_t kMaxExactMarks = 2 * kMaxExactLimit;
 
 // The first index below `size` at which `reached` holds, or `size`. It is usually near the front,
 // so the search gallops from there.
@@ -40,10 +44,9 @@ inline size_t FirstIndex(size_t size, Predicate reached) {
 class SlidingWindow final : public Algorithm {
  public:
   explicit SlidingWindow(const Settings& settings)
-      : Algorithm(settings, settings.limit),
-        grain_(settings.limit > kMaxExactLimit ? settings.window / kMaxExactLimit + 1 : 1) {}
+      : Algorithm(settings, {0, settings.window}, settings.limit) {}
 
-  StateShape shape() const override { return StateShape::kLog; }
+  bool keeps_log() const override { return true; }
 
   Micros Wait(const State& log, int64_t cost, Micros now) const override {
     const int64_t must_expire = log.Sum() + cost - capacity();
@@ -53,13 +56,16 @@ class SlidingWindow final : public Algorithm {
     return std::max<Micros>(0, log.time(last) + settings().window - now);
   }
 
-  bool Fits(const State& log, int64_t cost, Micros now) const override {
-    return log.Sum() + cost <= capacity() || Wait(log, cost, now) == 0;
+  bool Fits(const State& log, int64_t cost, int64_t ceiling, Micros now) const override {
+    return log.Sum() + cost <= ceiling || LiveSum(log, now) + cost <= ceiling;
   }
 
   int64_t Remaining(const State& log, Micros now) const override {
-    const int64_t used = log.Sum() - log.SumBefore(CountExpired(log, now));
-    return std::max<int64_t>(0, capacity() - used);
+    return std::max<int64_t>(0, capacity() - LiveSum(log, now));
+  }
+
+  double Used(const State& log, Micros now) const override {
+    return static_cast<double>(LiveSum(log, now));
   }
 
   Micros FreshAt(const State& log) const override {
@@ -70,7 +76,8 @@ class SlidingWindow final : public Algorithm {
     if (const size_t expired = CountExpired(log, now)) log.DropOldest(expired);
     cost = std::min(cost, kMaxUsage - log.Sum());
     if (!log.empty() && log.time(log.size() - 1) >= now) return log.AddToNewest(cost);
-    if (cost > 0) log.Append({(now + grain_ - 1) / grain_ * grain_, cost});
+    const bool exact = capacity() <= kMaxExactLimit && log.size() < kMaxExactMarks;
+    if (cost > 0) log.Append({exact ? now : RoundUpToGrain(now), cost});
   }
 
   void Refund(State& log, int64_t amount, Micros /*now*/) const override {
@@ -82,7 +89,7 @@ class SlidingWindow final : public Algorithm {
   }
 
   // What had expired under the old window must not count again under a longer one.
-  void Inherit(State& log, const Algorithm& previous, Micros now) const override {
+  void ConvertState(State& log, const Algorithm& previous, Micros now) const override {
     log.DropOldest(static_cast<const SlidingWindow&>(previous).CountExpired(log, now));
   }
 
@@ -100,13 +107,30 @@ class SlidingWindow final : public Algorithm {
     return FirstIndex(log.size(), [&](size_t i) { return now - log.time(i) < settings().window; });
   }
 
-  const Micros grain_;
-};
+  int64_t LiveSum(const State& log, Micros now) const {
+    return log.Sum() - log.SumBefore(CountExpired(log, now));
+  }
 
-}  // namespace
+  Micros RoundUpToGrain(Micros time) const {
+    const Micros grain = settings().window / kMaxExactLimit + 1;
+    return (time + grain - 1) / grain * grain;
+  }
+};
 
 absl::StatusOr<AlgorithmPtr> MakeSlidingWindow(const Settings& settings) {
   return std::make_shared<SlidingWindow>(settings);
 }
+
+constexpr absl::string_view kSlidingWindowKeys[] = {"limit", "window"};
+
+}  // namespace
+
+constinit const AlgorithmEntry kSlidingWindowEntry = {
+    .kind = AlgorithmKind::kSlidingWindow,
+    .name = "sliding_window",
+    .keys = kSlidingWindowKeys,
+    .resolve = ResolveLimitPerWindow,
+    .make = MakeSlidingWindow,
+};
 
 }  // namespace sluice

@@ -16,18 +16,11 @@ void State::AppendToRing(Mark mark) {
 }
 
 void State::DropOldest(size_t count) {
+  assert(count <= size());
   if (count == 0) return;
   if (ring_) single_.amount = Slot(count - 1).amount;
   head_ = static_cast<uint32_t>((head_ + count) & mask_);
   size_ -= static_cast<uint32_t>(count);
-}
-
-void State::Coarsen() {
-  State coarse;
-  for (size_t i = (size() + 1) % 2; i < size(); i += 2) {
-    coarse.Append({time(i), SumThrough(i) - coarse.Sum()});
-  }
-  *this = std::move(coarse);
 }
 
 void State::Grow() {

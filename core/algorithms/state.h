@@ -1,6 +1,7 @@
 #ifndef SLUICE_CORE_ALGORITHMS_STATE_H_
 #define SLUICE_CORE_ALGORITHMS_STATE_H_
 
+#include <cassert>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -43,8 +44,12 @@ class State {
   void Clear() { size_ = 0; }
 
   // The one mark of a state that is not a log.
-  const Mark& only() const { return single_; }
+  const Mark& only() const {
+    assert(size_ == 1 && !ring_);
+    return single_;
+  }
   void Set(Mark only) {
+    assert(!ring_);
     single_ = only;
     size_ = 1;
   }
@@ -66,12 +71,11 @@ class State {
     int64_t& total = ring_ ? Slot(size_ - 1).amount : single_.amount;
     total = WrappingSum(total, amount, /*subtract=*/false);
   }
-  void DropNewest() { --size_; }
+  void DropNewest() {
+    assert(!empty());
+    --size_;
+  }
   void DropOldest(size_t count);
-
-  // Halves a log's room by moving the amount of every other mark to the next later one. Amounts
-  // then expire later than they should, and never sooner.
-  void Coarsen();
 
   // Starts to fetch both ends of a log.
   [[gnu::always_inline]] void Prefetch() const {

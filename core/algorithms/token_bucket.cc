@@ -10,6 +10,7 @@
 // the debt, is counted in ticks: a unit that divides both a microsecond and the interval.
 //
 // Mark::time is when the bucket is full, rounded up. Mark::amount is the ticks that rounding added.
+// The stored settings are the ticks in a microsecond, and the ticks in a token.
 
 #include "core/algorithms/token_bucket.h"
 
@@ -17,6 +18,7 @@
 #include <numeric>
 
 #include "absl/strings/str_cat.h"
+#include "core/base/status_macros.h"
 #include "core/base/text.h"
 
 namespace sluice {
@@ -35,15 +37,22 @@ Ticks DivideUp(Ticks dividend, int64_t divisor) {
   return DivideDown(dividend + divisor - 1, divisor);
 }
 
+StoredSettings TicksFor(const Settings& settings) {
+  const int64_t divisor = std::gcd(settings.limit, settings.window);
+  return {settings.limit / divisor, settings.window / divisor};
+}
+
 class TokenBucket final : public Algorithm {
  public:
   explicit TokenBucket(const Settings& settings)
-      : Algorithm(settings, settings.burst),
-        ticks_per_micro_(settings.limit / std::gcd(settings.limit, settings.window)),
-        ticks_per_token_(settings.window / std::gcd(settings.limit, settings.window)) {}
+      : Algorithm(settings, TicksFor(settings), settings.burst),
+        ticks_per_micro_(stored_settings().scale),
+        ticks_per_token_(stored_settings().window) {}
 
-  StateShape shape() const override {
-    return ticks_per_micro_ == 1 ? StateShape::kTime : StateShape::kMark;
+  // What a century repays.
+  int64_t max_usage() const override {
+    const Ticks tokens = DivideDown(Ticks{kCentury} * ticks_per_micro_, ticks_per_token_);
+    return static_cast<int64_t>(std::min<Ticks>(tokens, kMaxUsage));
   }
 
   Micros Wait(const State& state, int64_t cost, Micros now) const override {
@@ -51,13 +60,17 @@ class TokenBucket final : public Algorithm {
     return excess <= 0 ? 0 : static_cast<Micros>(DivideUp(excess, ticks_per_micro_));
   }
 
-  bool Fits(const State& state, int64_t cost, Micros now) const override {
-    return Debt(state, now) <= TicksOf(capacity() - cost);
+  bool Fits(const State& state, int64_t cost, int64_t ceiling, Micros now) const override {
+    return Debt(state, now) <= TicksOf(ceiling - cost);
   }
 
   int64_t Remaining(const State& state, Micros now) const override {
     const Ticks room = TicksOf(capacity()) - Debt(state, now);
     return room <= 0 ? 0 : static_cast<int64_t>(DivideDown(room, ticks_per_token_));
+  }
+
+  double Used(const State& state, Micros now) const override {
+    return static_cast<double>(Debt(state, now)) / static_cast<double>(ticks_per_token_);
   }
 
   Micros FreshAt(const State& state) const override { return state.only().time; }
@@ -72,7 +85,7 @@ class TokenBucket final : public Algorithm {
 
   // The instant of being full means something only at its own rate, so go through the tokens
   // missing: the whole ones, and then the part of one, rounded up.
-  void Inherit(State& state, const Algorithm& previous, Micros now) const override {
+  void ConvertState(State& state, const Algorithm& previous, Micros now) const override {
     const auto& old = static_cast<const TokenBucket&>(previous);
     const Ticks debt = old.Debt(state, now);
     const Ticks whole = DivideDown(debt, old.ticks_per_token_);
@@ -81,6 +94,10 @@ class TokenBucket final : public Algorithm {
             std::min<Ticks>(whole, kMaxUsage) * ticks_per_token_ +
                 DivideUp(part * ticks_per_token_, old.ticks_per_token_),
             now);
+  }
+
+  Micros QuotaWindow() const override {
+    return static_cast<Micros>(DivideUp(TicksOf(capacity()), ticks_per_micro_));
   }
 
   bool IsValid(const Mark& mark) const override {
@@ -114,18 +131,56 @@ class TokenBucket final : public Algorithm {
   const int64_t ticks_per_token_;
 };
 
-}  // namespace
-
 absl::StatusOr<AlgorithmPtr> MakeTokenBucket(const Settings& settings) {
-  if (settings.limit == 0) return absl::InvalidArgumentError("limit must be at least 1");
+  if (settings.limit == 0) return SettingError("limit", "must be at least 1");
   if (settings.burst < 1 || settings.burst > kMaxAmount) {
-    return absl::InvalidArgumentError("burst must be at least 1, and below 10^15");
+    return SettingError("burst", "must be at least 1, and below 10^15");
   }
   if (Ticks{settings.burst} * settings.window > Ticks{kCentury} * settings.limit) {
-    return absl::InvalidArgumentError(
-        "burst would take over 100 years to refill: lower it, or refill faster");
+    return SettingError("burst", "would take over 100 years to refill: lower it, or refill faster");
   }
   return std::make_shared<TokenBucket>(settings);
 }
+
+// The rate has two forms, and an override may change from one to the other. A `burst` that was left
+// out follows `limit`.
+absl::StatusOr<Settings> ResolveTokenBucket(const GivenSettings& given, const GivenSettings& base) {
+  GivenSettings all = given.Over(base);
+  if (given.limit || given.window) {
+    if (given.refill_every) {
+      return SettingError("refill_every",
+                          "give the rate as refill_every or as limit and window, not both");
+    }
+    all.refill_every.reset();
+  }
+  if (!all.burst) all.burst = all.limit;
+  if (all.refill_every) {
+    if (*all.refill_every == 0 || *all.refill_every > kCentury) {
+      return SettingError("refill_every", "must be from 1us to 100 years");
+    }
+    if (!all.burst) return MissingSettingError("burst", "10");
+    return Settings{.limit = 1, .window = *all.refill_every, .burst = *all.burst};
+  }
+  if (!all.limit && !all.window) {
+    return absl::InvalidArgumentError(
+        "the rate is missing; add `refill_every: 10s`, or limit and window");
+  }
+  SLUICE_ASSIGN_OR_RETURN(Settings settings, ResolveLimitPerWindow(all, {}));
+  settings.burst = all.burst.value_or(0);
+  return settings;
+}
+
+constexpr absl::string_view kTokenBucketKeys[] = {"burst", "refill_every", "limit", "window"};
+
+}  // namespace
+
+constinit const AlgorithmEntry kTokenBucketEntry = {
+    .kind = AlgorithmKind::kTokenBucket,
+    .name = "token_bucket",
+    .alias = "gcra",
+    .keys = kTokenBucketKeys,
+    .resolve = ResolveTokenBucket,
+    .make = MakeTokenBucket,
+};
 
 }  // namespace sluice

@@ -4,11 +4,11 @@
 #include <spdlog/sinks/stdout_sinks.h>
 
 #include <chrono>
-#include <mutex>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
+#include "core/base/mutex.h"
 #include "core/base/text.h"
 
 namespace sluice {
@@ -31,7 +31,7 @@ class ProcessLog {
   }
 
   void Configure(LogLevel least, LogFormat format) {
-    const std::lock_guard lock(mutex_);
+    const ScopedLock lock(mutex_);
     format_ = format;
     logger_.set_level(SpdlogLevel(least));
     logger_.set_pattern(format == LogFormat::kJson
@@ -41,7 +41,7 @@ class ProcessLog {
   }
 
   void Write(LogLevel level, absl::string_view message, const char* file, int line) {
-    const std::lock_guard lock(mutex_);
+    const ScopedLock lock(mutex_);
     Source& source = sources_[{file, line}];
     const auto now = std::chrono::steady_clock::now();
     if (now >= source.minute_ends) {
@@ -70,10 +70,11 @@ class ProcessLog {
 
   ProcessLog() { Configure(LogLevel::kInfo, LogFormat::kText); }
 
-  std::mutex mutex_;
-  spdlog::logger logger_{"sluice", std::make_shared<spdlog::sinks::stderr_sink_st>()};
-  LogFormat format_ = LogFormat::kText;
-  absl::flat_hash_map<std::pair<const char*, int>, Source> sources_;
+  Mutex mutex_;
+  spdlog::logger logger_ ABSL_GUARDED_BY(mutex_){"sluice",
+                                                 std::make_shared<spdlog::sinks::stderr_sink_st>()};
+  LogFormat format_ ABSL_GUARDED_BY(mutex_) = LogFormat::kText;
+  absl::flat_hash_map<std::pair<const char*, int>, Source> sources_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace

@@ -4,8 +4,9 @@
 #include <chrono>
 #include <condition_variable>
 #include <functional>
-#include <mutex>
 #include <thread>
+
+#include "core/base/mutex.h"
 
 namespace sluice {
 
@@ -21,14 +22,14 @@ class PeriodicTask {
   // Waits for the step under way, if it was started.
   void Stop();
 
-  // Ends the current pause, or the next one. Thread-safe.
-  void Wake();
+  // Pauses, unless the task is being stopped, and then returns false. A long step calls it between
+  // its parts.
+  bool Rest(Pause pause);
 
  private:
-  std::mutex mutex_;
-  std::condition_variable signal_;
-  bool woken_ = false;
-  bool stopping_ = false;
+  Mutex mutex_;
+  std::condition_variable_any signal_;
+  bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
   std::thread thread_;
 };
 

@@ -126,6 +126,11 @@ std::string FormatCount(int64_t count) {
   return text;
 }
 
+std::string FormatShare(double share) {
+  return share < 1 ? absl::StrFormat("%.3g%%", 100 * share)
+                   : absl::StrFormat("%.0f%%", 100 * share);
+}
+
 std::string FormatBytes(int64_t bytes) {
   auto size = static_cast<double>(bytes);
   const char* unit = "B";

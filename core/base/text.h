@@ -30,6 +30,9 @@ std::string FormatSeconds(Micros duration);
 // "1,000,000".
 std::string FormatCount(int64_t count);
 
+// "12.5%", for 0.125.
+std::string FormatShare(double share);
+
 // "1.5 MiB".
 std::string FormatBytes(int64_t bytes);
 

@@ -6,7 +6,6 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
 #include "core/base/status_macros.h"
 #include "core/config/spelling.h"
 
@@ -20,14 +19,10 @@ bool Lists(YamlNode::Words words, absl::string_view word) {
   return std::find(words.begin(), words.end(), word) != words.end();
 }
 
-std::vector<absl::string_view> KeysOf(const AlgorithmEntry& algorithm) {
-  return absl::StrSplit(algorithm.keys, ' ');
-}
-
 std::vector<absl::string_view> KeysOfAnyLimit() {
   std::vector<absl::string_view> keys(kGeneralKeys.begin(), kGeneralKeys.end());
-  for (const AlgorithmEntry& algorithm : Algorithms()) {
-    for (const absl::string_view key : KeysOf(algorithm)) {
+  for (const AlgorithmEntry* algorithm : Algorithms()) {
+    for (const absl::string_view key : algorithm->keys) {
       if (!Lists(keys, key)) keys.push_back(key);
     }
   }
@@ -43,26 +38,40 @@ absl::Status ReadSetting(const YamlNode& node, absl::string_view key,
   return absl::OkStatus();
 }
 
-// Puts an error of MakeAlgorithm, which starts with a setting's name, on that setting's line.
-absl::Status AtSetting(const YamlNode& node, absl::string_view message) {
-  const size_t name_end = std::min(message.find_first_of(" :"), message.size());
-  const size_t rest = std::min(message.find_first_not_of(" :", name_end), message.size());
-  const std::optional<YamlNode> setting = node.Find(message.substr(0, name_end));
-  return setting.has_value() ? setting->Error(message.substr(rest)) : node.Error(message);
+absl::StatusOr<GivenSettings> ReadGiven(const YamlNode& node) {
+  GivenSettings given;
+  SLUICE_RETURN_IF_ERROR(ReadSetting(node, "limit", &YamlNode::AsCount, given.limit));
+  SLUICE_RETURN_IF_ERROR(ReadSetting(node, "window", &YamlNode::AsDuration, given.window));
+  SLUICE_RETURN_IF_ERROR(ReadSetting(node, "burst", &YamlNode::AsCount, given.burst));
+  SLUICE_RETURN_IF_ERROR(
+      ReadSetting(node, "refill_every", &YamlNode::AsDuration, given.refill_every));
+  SLUICE_RETURN_IF_ERROR(ReadSetting(node, "aligned", &YamlNode::AsBool, given.aligned));
+  SLUICE_RETURN_IF_ERROR(
+      ReadSetting(node, "count_refused", &YamlNode::AsBool, given.count_refused));
+  return given;
+}
+
+// Puts an algorithm's error on the line of the setting at fault, if the node has it.
+absl::Status AtSetting(const YamlNode& node, const absl::Status& error) {
+  if (const std::optional<SettingProblem> fault = ProblemOf(error)) {
+    const std::optional<YamlNode> setting = node.Find(fault->setting);
+    if (setting) return setting->Error(fault->problem);
+  }
+  return node.Error(error.message());
 }
 
 }  // namespace
 
 absl::StatusOr<const AlgorithmEntry*> ReadAlgorithm(const YamlNode& node) {
   std::vector<absl::string_view> names;
-  for (const AlgorithmEntry& algorithm : Algorithms()) {
-    if (!algorithm.alias.empty() && absl::EqualsIgnoreCase(node.text(), algorithm.alias)) {
-      return &algorithm;
+  for (const AlgorithmEntry* algorithm : Algorithms()) {
+    if (!algorithm->alias.empty() && absl::EqualsIgnoreCase(node.text(), algorithm->alias)) {
+      return algorithm;
     }
-    names.push_back(algorithm.name);
+    names.push_back(algorithm->name);
   }
   SLUICE_ASSIGN_OR_RETURN(const size_t choice, node.AsChoice(names));
-  return &Algorithms()[choice];
+  return Algorithms()[choice];
 }
 
 absl::StatusOr<Settings> WrittenSettings::Read(const YamlNode& node) {
@@ -70,11 +79,10 @@ absl::StatusOr<Settings> WrittenSettings::Read(const YamlNode& node) {
   SLUICE_RETURN_IF_ERROR(node.CheckKeys(kKeys));
   SLUICE_RETURN_IF_ERROR(ChooseAlgorithm(node));
   SLUICE_RETURN_IF_ERROR(CheckAllUsed(node));
-  SLUICE_RETURN_IF_ERROR(ReadValues(node));
-  SLUICE_ASSIGN_OR_RETURN(const Settings settings, Complete(node));
-  if (const auto made = MakeAlgorithm(settings); !made.ok()) {
-    return AtSetting(node, made.status().message());
-  }
+  SLUICE_ASSIGN_OR_RETURN(const GivenSettings given, ReadGiven(node));
+  absl::StatusOr<Settings> settings = algorithm_->Resolve(given, given_);
+  if (!settings.ok()) return AtSetting(node, settings.status());
+  given_ = given.Over(given_);
   return settings;
 }
 
@@ -88,54 +96,13 @@ absl::Status WrittenSettings::ChooseAlgorithm(const YamlNode& node) {
 }
 
 absl::Status WrittenSettings::CheckAllUsed(const YamlNode& node) const {
-  const std::vector<absl::string_view> used = KeysOf(*algorithm_);
   SLUICE_ASSIGN_OR_RETURN(const auto entries, node.AsMap("a limit's settings"));
   for (const YamlNode::Entry& entry : entries) {
-    if (Lists(kGeneralKeys, entry.key.text()) || Lists(used, entry.key.text())) continue;
+    if (Lists(kGeneralKeys, entry.key.text()) || algorithm_->Takes(entry.key.text())) continue;
     return entry.value.Error(absl::StrCat(algorithm_->name, " does not use this setting; remove it",
-                                          " or use ", Alternatives(used)));
+                                          " or use ", Alternatives(algorithm_->keys)));
   }
   return absl::OkStatus();
-}
-
-absl::Status WrittenSettings::ReadValues(const YamlNode& node) {
-  // A bucket's rate has two forms, and an override may change from one to the other.
-  const std::optional<YamlNode> refill_every = node.Find("refill_every");
-  const bool per_window = node.Find("limit") || node.Find("window");
-  if (refill_every && per_window) {
-    return refill_every->Error("give the rate as refill_every or as limit and window, not both");
-  }
-  if (per_window) refill_every_.reset();
-
-  SLUICE_RETURN_IF_ERROR(ReadSetting(node, "limit", &YamlNode::AsCount, limit_));
-  SLUICE_RETURN_IF_ERROR(ReadSetting(node, "window", &YamlNode::AsDuration, window_));
-  SLUICE_RETURN_IF_ERROR(ReadSetting(node, "burst", &YamlNode::AsCount, burst_));
-  SLUICE_RETURN_IF_ERROR(ReadSetting(node, "refill_every", &YamlNode::AsDuration, refill_every_));
-  SLUICE_RETURN_IF_ERROR(ReadSetting(node, "aligned", &YamlNode::AsBool, aligned_));
-  SLUICE_RETURN_IF_ERROR(ReadSetting(node, "count_refused", &YamlNode::AsBool, count_refused_));
-  if (refill_every && (*refill_every_ == 0 || *refill_every_ > kCentury)) {
-    return refill_every->Error("must be from 1us to 100 years");
-  }
-  return absl::OkStatus();
-}
-
-absl::StatusOr<Settings> WrittenSettings::Complete(const YamlNode& node) const {
-  const bool is_bucket = algorithm_->kind == AlgorithmKind::kTokenBucket;
-  if (is_bucket && !refill_every_ && !limit_ && !window_) {
-    return node.Error("the rate is missing; add `refill_every: 10s`, or limit and window");
-  }
-  if (refill_every_) {
-    if (!burst_ && !limit_) return node.Require("burst", "10").status();
-  } else {
-    if (!limit_) return node.Require("limit", "100").status();
-    if (!window_) return node.Require("window", "1m").status();
-  }
-  return Settings{.algorithm = algorithm_->kind,
-                  .limit = refill_every_ ? 1 : *limit_,
-                  .window = refill_every_ ? *refill_every_ : *window_,
-                  .burst = is_bucket ? burst_.value_or(limit_.value_or(0)) : 0,
-                  .aligned = aligned_.value_or(false),
-                  .count_refused = count_refused_.value_or(false)};
 }
 
 }  // namespace sluice

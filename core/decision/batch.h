@@ -4,11 +4,13 @@
 #ifndef SLUICE_CORE_DECISION_BATCH_H_
 #define SLUICE_CORE_DECISION_BATCH_H_
 
+#include <cassert>
 #include <cstdint>
 #include <functional>
 #include <limits>
 #include <memory>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -24,7 +26,7 @@ namespace sluice {
 enum class Action : uint8_t {
   kAllow,   // Decide, and record what passes.
   kPeek,    // Decide, and change nothing.
-  kAdjust,  // Record each charge's cost, which may be negative, whether or not it fits.
+  kAdjust,  // Record each charge's cost, which may be negative, even past the limit.
   kReset,   // Erase the counters. Takes no time.
 };
 
@@ -43,11 +45,51 @@ struct Charge {
   std::optional<int64_t> limit;
 };
 
+struct Request {
+  // Spelled out, here and below, or GCC zeroes the whole first with a slow string instruction.
+  Request() {}
+
+  Action action = Action::kAllow;
+  bool detail = false;
+  std::optional<Micros> time;
+  // Why the transport could not read the request, if it could not. That is then its decision.
+  absl::Status error;
+
+ private:
+  friend class Batch;
+
+  uint32_t first_charge_ = 0;
+  uint32_t charge_count_ = 0;
+};
+
+// What a check's lack of room means for its request.
+enum class Role : uint8_t { kEnforced, kShadow, kAlternative };
+
+// All that one request asks of one counter, and what came of it.
+struct Check {
+  Check() {}
+
+  const Limit* limit = nullptr;
+  const Algorithm* algorithm = nullptr;  // The limit's own, or an override's.
+  // The client in its one canonical spelling, which under `ip_prefix` is a Network's bytes. Empty
+  // for a service-wide limit.
+  absl::string_view client;
+  uint64_t charges = 0;  // Bit i is set if the request's charge i met this counter.
+  int64_t refund = 0;    // Given back before anything else.
+  int64_t cost = 0;      // Must fit, and is recorded if the request passes.
+  int64_t incurred = 0;  // The part of `cost` that is recorded in any case.
+  Role role = Role::kEnforced;
+
+  // Set by Decide.
+  Micros wait = 0;    // 0 if the cost fitted.
+  int64_t spent = 0;  // What was recorded.
+};
+
 // One limit as a request left it.
 struct LimitStatus {
   const Limit* limit = nullptr;
-  const Algorithm* algorithm = nullptr;  // The limit's own, or an override's.
-  uint64_t charges = 0;                  // Bit i is set if the request's charge i met this limit.
+  const Algorithm* algorithm = nullptr;
+  uint64_t charges = 0;  // As in Check.
   int64_t remaining = 0;
   Micros retry_after = 0;  // 0 if the limit had room.
   Micros more_after = 0;   // Until `remaining` rises. 0 if it is at capacity.
@@ -58,66 +100,37 @@ struct LimitStatus {
 // The `remaining` of a request that no limit applies to.
 inline constexpr int64_t kUnlimited = std::numeric_limits<int64_t>::max();
 
-// Its pointers are valid until the batch is cleared.
+// Limiter says for how long its pointers are valid.
 struct Decision {
+  Decision() {}
+
   absl::Status error;  // If this is not OK, the other fields mean nothing.
   bool allowed = false;
   bool exceeds_capacity = false;
   bool degraded = false;
   Micros retry_after = 0;
   int64_t remaining = 0;
-  Micros time = 0;                  // When it was decided, by the store's clock.
-  const Limit* limit = nullptr;     // On a refusal, the limit with the longest wait.
-  std::vector<LimitStatus> limits;  // With `detail`.
-};
+  Micros time = 0;                    // When it was decided, by the store's clock.
+  const Check* refused_by = nullptr;  // On a refusal, the check with the longest wait.
+  std::vector<LimitStatus> limits;    // With `detail`.
 
-// What a check's lack of room means for its request.
-enum class Role : uint8_t { kEnforced, kShadow, kAlternative };
+  // What the request resolved to: the policy of each charge, and a check for each counter.
+  absl::Span<const Policy* const> policies;
+  absl::Span<Check> checks;
 
-// All that one request asks of one counter.
-struct Check {
-  // Spelled out, here and for Request, or GCC zeroes the whole first with a slow string
-  // instruction.
-  Check() {}
-
-  const Limit* limit = nullptr;
-  const Algorithm* algorithm = nullptr;
-  // The client in its one canonical spelling. Empty for a service-wide limit.
-  absl::string_view client;
-  OverrideTag tag = kNoOverride;
-  uint64_t charges = 0;  // As in LimitStatus.
-  int64_t refund = 0;    // Given back before anything else.
-  int64_t cost = 0;      // Must fit, and is recorded if the request passes.
-  int64_t incurred = 0;  // The part of `cost` that is recorded in any case.
-  Role role = Role::kEnforced;
-
-  // Set by Decide.
-  Micros wait = 0;    // 0 if the cost fitted.
-  int64_t spent = 0;  // What was recorded.
-
-  // For the store's own use.
-  uint64_t key = 0;
-};
-
-struct Request {
-  Request() {}
-
-  Action action = Action::kAllow;
-  bool detail = false;
-  std::optional<Micros> time;
-  // An error set here beforehand marks the request as invalid, and the limiter passes it over.
-  Decision decision;
-
-  uint32_t first_charge = 0;
-  uint32_t charge_count = 0;
-  uint32_t first_check = 0;
-  uint32_t check_count = 0;
+  // Goes back to how the limiter handed it to the store.
+  void ClearOutcome() {
+    Decision cleared;
+    cleared.policies = policies;
+    cleared.checks = checks;
+    *this = std::move(cleared);
+  }
 };
 
 // Called once when every request of a batch has its decision.
 using Done = std::function<void()>;
 
-// Requests to decide in order, each on its own, and the room to do it in. A batch that is cleared
+// Requests to decide in order, each on its own, and then their decisions. A batch that is cleared
 // and used again allocates nothing. Not thread-safe.
 class Batch {
  public:
@@ -130,11 +143,12 @@ class Batch {
   Request& Add(Action action) {
     Request& request = requests_.emplace_back();
     request.action = action;
-    request.first_charge = static_cast<uint32_t>(charges_.size());
+    request.first_charge_ = static_cast<uint32_t>(charges_.size());
     return request;
   }
   // Adds a charge to the newest request.
   [[gnu::always_inline]] void AddCharge(const Charge& charge) {
+    assert(!requests_.empty());
     // Field by field, since a copy of the whole would wait for the caller's narrower stores.
     Charge& added = charges_.emplace_back();
     added.policy = charge.policy;
@@ -143,20 +157,21 @@ class Batch {
     added.incurred = charge.incurred;
     added.alternative = charge.alternative;
     if (charge.limit) added.limit = *charge.limit;
-    ++requests_.back().charge_count;
+    ++requests_.back().charge_count_;
   }
 
-  absl::Span<Request> requests() { return absl::MakeSpan(requests_); }
-  const Decision& decision(size_t i = 0) const { return requests_[i].decision; }
+  size_t size() const { return requests_.size(); }
+  const Request& request(size_t i) const { return requests_[i]; }
   absl::Span<const Charge> charges(const Request& request) const {
-    return {charges_.data() + request.first_charge, request.charge_count};
+    return {charges_.data() + request.first_charge_, request.charge_count_};
   }
 
-  // These are set once the limiter has the batch. A request with an error has no checks.
-  absl::Span<Check> checks(const Request& request) {
-    return {checks_.data() + request.first_check, request.check_count};
-  }
-  absl::Span<Check> checks() { return absl::MakeSpan(checks_); }
+  // The rest is set once the limiter has the batch. An invalid request has no checks.
+  Decision& decision(size_t i = 0) { return decisions_[i]; }
+  const Decision& decision(size_t i = 0) const { return decisions_[i]; }
+  absl::Span<const Decision> decisions() const { return decisions_; }
+  // Those of all the decisions, in order.
+  absl::Span<const Check> checks() const { return checks_; }
   const PolicySet& policies() const { return *policies_; }
 
  private:
@@ -165,12 +180,15 @@ class Batch {
 
   std::vector<Request> requests_;
   std::vector<Charge> charges_;
-  std::vector<Check> checks_;
+  std::vector<Decision> decisions_;
+  Done done_;
 
-  // What checks and decisions point into.
+  // What the decisions point into.
   std::shared_ptr<const PolicySet> policies_;
+  std::vector<const Policy*> charged_policies_;
+  std::vector<Check> checks_;
   std::vector<Network> networks_;
-  std::vector<AlgorithmPtr> stand_ins_;
+  std::vector<AlgorithmPtr> requested_limits_;
 };
 
 }  // namespace sluice

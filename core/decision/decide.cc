@@ -1,7 +1,11 @@
 #include "core/decision/decide.h"
 
 #include <algorithm>
+#include <cassert>
 #include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "core/base/text.h"
 
 namespace sluice {
 namespace {
@@ -16,14 +20,17 @@ bool HoldsLonger(const Check& a, const Check* b) {
 
 // Gives back refunds, and returns whether the request passes. A check that does not fit gets a
 // wait of a century for now.
-bool CheckAll(absl::Span<Check> checks, State* const* states, Micros now) {
+bool CheckAll(const Request& request, absl::Span<Check> checks, State* const* states, Micros now) {
   bool all_enforced_fit = true;
   bool has_alternative = false;
   bool an_alternative_fits = false;
   for (size_t i = 0; i < checks.size(); ++i) {
     Check& check = checks[i];
     if (check.refund > 0) check.algorithm->Refund(*states[i], check.refund, now);
-    const bool fits = !ExceedsCapacity(check) && check.algorithm->Fits(*states[i], check.cost, now);
+    const int64_t ceiling = CeilingOf(request, check);
+    const bool fits =
+        (request.action == Action::kAdjust && check.cost == 0) ||
+        (check.cost <= ceiling && check.algorithm->Fits(*states[i], check.cost, ceiling, now));
     check.wait = fits ? 0 : kCentury;
     if (check.role == Role::kEnforced) all_enforced_fit &= fits;
     if (check.role == Role::kAlternative) {
@@ -34,9 +41,10 @@ bool CheckAll(absl::Span<Check> checks, State* const* states, Micros now) {
   return all_enforced_fit && has_alternative == an_alternative_fits;
 }
 
-int64_t AmountToRecord(const Check& check, bool allowed) {
+int64_t AmountToRecord(const Request& request, const Check& check, bool allowed) {
+  if (request.action == Action::kPeek) return 0;
   if (check.wait == 0) return allowed ? check.cost : check.incurred;
-  return CountsRefusal(check) ? check.cost : check.incurred;
+  return CountsRefusal(request, check) ? check.cost : check.incurred;
 }
 
 // The check with the longest wait, where the alternatives count as the quickest of them.
@@ -49,6 +57,7 @@ const Check& LimitingCheck(absl::Span<Check> checks) {
       quickest = &check;
     }
   }
+  assert(longest != nullptr || quickest != nullptr);
   return quickest != nullptr && HoldsLonger(*quickest, longest) ? *quickest : *longest;
 }
 
@@ -67,24 +76,30 @@ LimitStatus StatusOf(const Check& check, const State& state, int64_t remaining, 
   };
 }
 
+[[gnu::cold]] absl::Status OverdraftError(const Check& check) {
+  return absl::InvalidArgumentError(absl::StrCat(
+      "amount: it would overdraw ", check.limit->full_name().ToString(), " beyond ",
+      FormatCount(check.algorithm->max_usage()), ", which is the most that it can count"));
+}
+
 }  // namespace
 
-void Decide(Request& request, absl::Span<Check> checks, State* const* states, Micros now) {
-  Decision& decision = request.decision;
+void Decide(const Request& request, State* const* states, Micros now, Decision& decision) {
+  const absl::Span<Check> checks = decision.checks;
   if (request.action == Action::kReset) {
     for (size_t i = 0; i < checks.size(); ++i) states[i]->Clear();
     decision.allowed = true;
     return;
   }
 
-  decision.allowed = CheckAll(checks, states, now);
+  decision.allowed = CheckAll(request, checks, states, now);
   decision.time = now;
   decision.remaining = kUnlimited;
   int64_t best_alternative = -1;
   for (size_t i = 0; i < checks.size(); ++i) {
     Check& check = checks[i];
     State& state = *states[i];
-    check.spent = request.action == Action::kPeek ? 0 : AmountToRecord(check, decision.allowed);
+    check.spent = AmountToRecord(request, check, decision.allowed);
     if (check.spent > 0) check.algorithm->Spend(state, check.spent, now);
     // From the state as it is now stored, which is what a retry will meet.
     if (check.wait > 0 && !ExceedsCapacity(check)) {
@@ -100,7 +115,8 @@ void Decide(Request& request, absl::Span<Check> checks, State* const* states, Mi
 
   if (decision.allowed) return;
   const Check& limiting = LimitingCheck(checks);
-  decision.limit = limiting.limit;
+  if (request.action == Action::kAdjust) decision.error = OverdraftError(limiting);
+  decision.refused_by = &limiting;
   decision.retry_after = limiting.wait;
   decision.exceeds_capacity = ExceedsCapacity(limiting);
 }

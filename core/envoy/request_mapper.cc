@@ -14,9 +14,8 @@ constexpr size_t kMaxDescriptors = kMaxBatch;
 // For a window on the clock, until it ends, even if it is empty. For any other algorithm, until a
 // refused cost would pass, or else until the counter is as new.
 Micros UntilReset(const LimitStatus& status, Micros now) {
-  const Settings& settings = status.algorithm->settings();
-  if (settings.aligned) return settings.window - now % settings.window;
-  if (status.retry_after == kCentury) return settings.window;
+  if (const std::optional<Micros> boundary = status.algorithm->UntilBoundary(now)) return *boundary;
+  if (status.retry_after == kCentury) return status.algorithm->settings().window;
   return status.retry_after > 0 ? status.retry_after : status.reset_after;
 }
 
@@ -86,7 +85,7 @@ absl::Status RequestMapper::AddCharges(const Query& query, Action action, Batch&
           absl::StrCat("descriptors: at most ", kMaxCharges, " in a request may have a limit"));
     }
     if (charges == 0) batch.Add(action).detail = true;
-    match.request = batch.requests().size() - 1;
+    match.request = batch.size() - 1;
     match.charge = charges++;
 
     const std::optional<uint64_t>& own_cost = query.descriptors[i].hits_addend;

@@ -11,6 +11,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "core/algorithms/fixed_window.h"
 #include "core/base/status_macros.h"
 #include "core/base/text.h"
 #include "core/config/written_settings.h"
@@ -73,23 +74,28 @@ absl::StatusOr<const Unit*> ReadUnit(const YamlNode& rate_limit) {
   return &kUnits[choice];
 }
 
+// `settings` come as those of an aligned window, which is what a rule is unless it says otherwise.
 absl::Status ChooseAlgorithm(const YamlNode& rate_limit, Settings& settings) {
+  const AlgorithmEntry* algorithm = &kFixedWindowEntry;
   if (const std::optional<YamlNode> name = rate_limit.Find("algorithm")) {
-    SLUICE_ASSIGN_OR_RETURN(const AlgorithmEntry* algorithm, ReadAlgorithm(*name));
-    settings.algorithm = algorithm->kind;
-    settings.aligned = algorithm->kind == AlgorithmKind::kFixedWindow;
+    SLUICE_ASSIGN_OR_RETURN(algorithm, ReadAlgorithm(*name));
   }
-  const bool is_bucket = settings.algorithm == AlgorithmKind::kTokenBucket;
-  if (is_bucket) settings.burst = settings.limit;
+  GivenSettings given = {
+      .limit = settings.limit, .window = settings.window, .aligned = algorithm->Takes("aligned")};
   if (const std::optional<YamlNode> burst = rate_limit.Find("burst")) {
-    if (!is_bucket) return burst->Error("only a bucket has one; add `algorithm: token_bucket`");
-    SLUICE_ASSIGN_OR_RETURN(settings.burst, burst->AsCount());
+    if (!algorithm->Takes("burst")) {
+      return burst->Error("only a bucket has one; add `algorithm: token_bucket`");
+    }
+    SLUICE_ASSIGN_OR_RETURN(given.burst, burst->AsCount());
   }
-  const absl::Status made = MakeAlgorithm(settings).status();
-  if (made.ok()) return absl::OkStatus();
-  return rate_limit.Error(settings.limit == 0
-                              ? "this algorithm needs a requests_per_unit of at least 1"
-                              : made.message());
+  const absl::StatusOr<Settings> chosen = algorithm->Resolve(given);
+  if (!chosen.ok()) {
+    return rate_limit.Error(settings.limit == 0
+                                ? "this algorithm needs a requests_per_unit of at least 1"
+                                : chosen.status().message());
+  }
+  settings = *chosen;
+  return absl::OkStatus();
 }
 
 class RuleReader {

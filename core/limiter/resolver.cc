@@ -8,26 +8,19 @@
 namespace sluice {
 namespace {
 
-template <typename... Parts>
-[[gnu::cold, gnu::noinline]] bool Reject(Request& request, const Parts&... parts) {
-  request.decision.error = absl::InvalidArgumentError(absl::StrCat(parts...));
-  return false;
-}
-
 // A field of the charge at `index`, as the API names it.
 [[gnu::cold]] std::string FieldName(size_t index, absl::string_view field) {
   return index == 0 ? std::string(field) : absl::StrCat("also[", index - 1, "].", field);
 }
 
-[[gnu::cold]] bool RejectPolicy(Request& request, size_t index, absl::string_view name) {
-  request.decision.error = absl::NotFoundError(
-      absl::StrCat(FieldName(index, "policy"), ": there is no policy named ",
-                   Quoted(name.empty() ? kDefaultPolicy : name), "; name one that the server has"));
-  return false;
+[[gnu::cold]] absl::Status UnknownPolicyError(size_t index, absl::string_view name) {
+  return absl::NotFoundError(absl::StrCat(FieldName(index, "policy"), ": there is no policy named ",
+                                          Quoted(name.empty() ? kDefaultPolicy : name),
+                                          "; name one that the server has"));
 }
 
 bool IsIncurred(const Request& request, const Charge& charge) {
-  return request.action == Action::kAdjust || (charge.incurred && request.action == Action::kAllow);
+  return charge.incurred && request.action == Action::kAllow;
 }
 
 // A cost beyond every capacity is as good as any larger one, and sums of those cannot overflow.
@@ -41,97 +34,123 @@ void AddCost(Check& check, int64_t cost, bool incurred) {
 
 }  // namespace
 
+template <typename... Parts>
+[[gnu::cold, gnu::noinline]] bool Resolver::Reject(const Parts&... parts) {
+  decision_->error = absl::InvalidArgumentError(absl::StrCat(parts...));
+  return false;
+}
+
 void Resolver::ResolveAll() {
-  batch_.checks_.clear();
+  std::vector<Check>& checks = batch_.checks_;
+  std::vector<const Policy*>& policies = batch_.charged_policies_;
+  batch_.decisions_.clear();
   batch_.networks_.clear();
-  batch_.stand_ins_.clear();
-  for (Request& request : batch_.requests_) {
-    request.first_check = static_cast<uint32_t>(batch_.checks_.size());
-    if (!request.decision.error.ok() || !Resolve(request)) {
-      batch_.checks_.resize(request.first_check);
-    }
-    request.check_count = static_cast<uint32_t>(batch_.checks_.size()) - request.first_check;
+  batch_.requested_limits_.clear();
+  checks.clear();
+  policies.clear();
+  policies.reserve(batch_.charges_.size());  // Decisions point into it.
+  for (const Request& request : batch_.requests_) {
+    request_ = &request;
+    decision_ = &batch_.decisions_.emplace_back();
+    first_check_ = checks.size();
+    const size_t first_policy = policies.size();
+    if (!Resolve()) checks.resize(first_check_);
+    decision_->policies = {policies.data() + first_policy, policies.size() - first_policy};
+    decision_->checks = {nullptr, checks.size() - first_check_};
+  }
+  // Only now have the checks stopped moving.
+  Check* next = checks.data();
+  for (Decision& decision : batch_.decisions_) {
+    decision.checks = {next, decision.checks.size()};
+    next += decision.checks.size();
   }
 }
 
-inline bool Resolver::Resolve(Request& request) {
-  if (request.charge_count > kMaxCharges) return Reject(request, kTooManyCharges);
-  if (request.action != Action::kReset && !ValidateTime(request)) return false;
-  for (size_t index = 0; index < request.charge_count; ++index) {
-    if (!ResolveCharge(request, index) || !FitsInBatch(request)) return false;
+inline bool Resolver::Resolve() {
+  if (!request_->error.ok()) {
+    decision_->error = request_->error;
+    return false;
   }
-  if (request.detail) detailed_checks_ += batch_.checks_.size() - request.first_check;
+  const absl::Span<const Charge> charges = batch_.charges(*request_);
+  if (charges.size() > kMaxCharges) return Reject(kTooManyCharges);
+  if (request_->action != Action::kReset && !ValidateTime()) return false;
+  for (size_t index = 0; index < charges.size(); ++index) {
+    if (!ResolveCharge(index, charges[index]) || !FitsInBatch()) return false;
+  }
+  if (request_->detail) detailed_checks_ += batch_.checks_.size() - first_check_;
   return true;
 }
 
-inline bool Resolver::FitsInBatch(Request& request) {
+inline bool Resolver::FitsInBatch() {
   const size_t checks = batch_.checks_.size();
   if (checks > kMaxBatchChecks) {
-    return Reject(request, "requests: a message may meet at most ", kMaxBatchChecks,
+    return Reject("requests: a message may meet at most ", kMaxBatchChecks,
                   " limits in all; send fewer in each");
   }
-  return !request.detail || detailed_checks_ + checks - request.first_check <= kMaxDetailedChecks ||
-         Reject(request, "detail: a reply may describe at most ", kMaxDetailedChecks,
+  return !request_->detail || detailed_checks_ + checks - first_check_ <= kMaxDetailedChecks ||
+         Reject("detail: a reply may describe at most ", kMaxDetailedChecks,
                 " limits in all; send fewer requests in each message");
 }
 
-inline bool Resolver::ValidateTime(Request& request) const {
+inline bool Resolver::ValidateTime() {
   if (!caller_time_) {
-    return !request.time ||
-           Reject(request,
-                  "time: the server keeps its own clock; leave it out, or run the server with "
-                  "--clock caller");
+    return !request_->time ||
+           Reject(
+               "time: the server keeps its own clock; leave it out, or run the server with "
+               "--clock caller");
   }
-  if (!request.time) {
-    return Reject(request, "time: it is required, as the server runs with --clock caller");
+  if (!request_->time) {
+    return Reject("time: it is required, as the server runs with --clock caller");
   }
-  return (*request.time >= 0 && *request.time <= kLatestTime) ||
-         Reject(request, "time: it must be from 1970 to 2150");
+  return (*request_->time >= 0 && *request_->time <= kLatestTime) ||
+         Reject("time: it must be from 1970 to 2150");
 }
 
-inline bool Resolver::ValidateCharge(Request& request, size_t index, const Policy* policy) const {
-  const Charge& charge = batch_.charges(request)[index];
-  if (policy == nullptr) return RejectPolicy(request, index, charge.policy);
+inline bool Resolver::ValidateCharge(size_t index, const Charge& charge, const Policy* policy) {
+  if (policy == nullptr) {
+    decision_->error = UnknownPolicyError(index, charge.policy);
+    return false;
+  }
   if (names_ == ClientNames::kBounded) {
     if (charge.client.size() > kMaxClientBytes) {
-      return Reject(request, FieldName(index, "client"), ": it has ", charge.client.size(),
+      return Reject(FieldName(index, "client"), ": it has ", charge.client.size(),
                     " bytes, and may have at most ", kMaxClientBytes);
     }
     if (charge.client.empty() && policy->has_client_limit()) {
-      return Reject(request, FieldName(index, "client"), ": it is empty, but policy ",
+      return Reject(FieldName(index, "client"), ": it is empty, but policy ",
                     Quoted(policy->name()), " limits each client; say who is asking");
     }
   }
-  if (request.action == Action::kReset && !charge.client.empty() && !policy->has_client_limit()) {
-    return Reject(request, "client: policy ", Quoted(policy->name()),
+  if (request_->action == Action::kReset && !charge.client.empty() && !policy->has_client_limit()) {
+    return Reject("client: policy ", Quoted(policy->name()),
                   " keeps nothing for each client; leave it empty to reset the whole policy");
   }
-  if (request.action == Action::kAdjust &&
+  if (request_->action == Action::kAdjust &&
       (charge.cost > kMaxAmount || charge.cost < -kMaxAmount)) {
-    return Reject(request, "amount: its size must be below 10^15");
+    return Reject("amount: its size must be below 10^15");
   }
-  if (charge.cost < 0 && !IsIncurred(request, charge)) {
-    return Reject(request, FieldName(index, "cost"), ": it is negative; use Adjust to give back");
+  if (charge.cost < 0 && request_->action != Action::kAdjust && !IsIncurred(*request_, charge)) {
+    return Reject(FieldName(index, "cost"), ": it is negative; use Adjust to give back");
   }
   return true;
 }
 
-inline bool Resolver::ResolveCharge(Request& request, size_t index) {
-  const Charge& charge = batch_.charges(request)[index];
+inline bool Resolver::ResolveCharge(size_t index, const Charge& charge) {
   const Policy* policy = batch_.policies_->Find(charge.policy);
-  if (!ValidateCharge(request, index, policy)) return false;
+  if (!ValidateCharge(index, charge, policy)) return false;
+  batch_.charged_policies_.push_back(policy);
 
   absl::string_view client = charge.client;
   const Policy::Override* override = nullptr;
   if (policy->ip_prefix() && !client.empty()) {
     const std::optional<Network> address = Network::ParseAddress(client);
     if (!address) {
-      return Reject(request, FieldName(index, "client"), ": ", Quoted(client),
+      return Reject(FieldName(index, "client"), ": ", Quoted(client),
                     " is not an IP address, which policy ", Quoted(policy->name()), " needs");
     }
     override = policy->FindOverride(*address);
     batch_.networks_.reserve(batch_.charges_.size());  // Checks point into it.
-    client = batch_.networks_.emplace_back(policy->ClientOf(*address)).bytes();
+    client = batch_.networks_.emplace_back(policy->ClientOf(*address, override)).bytes();
   } else {
     override = policy->FindOverride(client);
   }
@@ -142,44 +161,36 @@ inline bool Resolver::ResolveCharge(Request& request, size_t index) {
     if (algorithm == nullptr) continue;
     const bool per_client = limit.scope == Scope::kClient;
     // Resetting one client must not hand everyone else a fresh service-wide limit.
-    if (request.action == Action::kReset && !per_client && !client.empty()) continue;
-    const OverrideTag tag = algorithm == limit.algorithm.get() ? kNoOverride : override->tag;
-    if (charge.limit) algorithm = StandIn(*algorithm, *charge.limit);
+    if (request_->action == Action::kReset && !per_client && !client.empty()) continue;
+    if (charge.limit) {
+      algorithm = batch_.requested_limits_.emplace_back(algorithm->WithLimit(*charge.limit)).get();
+    }
     const Role role = limit.shadow         ? Role::kShadow
                       : charge.alternative ? Role::kAlternative
                                            : Role::kEnforced;
 
     // Where charges meet on a counter, their costs add up and the stricter terms hold.
-    Check& check = CheckOn(request, index, limit, per_client ? client : absl::string_view(), tag);
+    Check& check = CheckOn(index, limit, per_client ? client : absl::string_view());
     if (check.charges == 0 || algorithm->capacity() < check.algorithm->capacity()) {
       check.algorithm = algorithm;
     }
     if (check.charges == 0 || role == Role::kEnforced) check.role = role;
     check.charges |= uint64_t{1} << index;
-    AddCost(check, charge.cost, IsIncurred(request, charge));
+    AddCost(check, charge.cost, IsIncurred(*request_, charge));
   }
   return true;
 }
 
-inline Check& Resolver::CheckOn(const Request& request, size_t index, const Limit& limit,
-                                absl::string_view client, OverrideTag tag) {
+inline Check& Resolver::CheckOn(size_t index, const Limit& limit, absl::string_view client) {
   std::vector<Check>& checks = batch_.checks_;
-  for (size_t i = request.first_check; index > 0 && i < checks.size(); ++i) {
+  for (size_t i = first_check_; index > 0 && i < checks.size(); ++i) {
     Check& earlier = checks[i];
-    if (earlier.limit == &limit && earlier.tag == tag && earlier.client == client) return earlier;
+    if (earlier.limit == &limit && earlier.client == client) return earlier;
   }
   Check& check = checks.emplace_back();
   check.limit = &limit;
   check.client = client;
-  check.tag = tag;
   return check;
-}
-
-const Algorithm* Resolver::StandIn(const Algorithm& algorithm, int64_t limit) {
-  Settings settings = algorithm.settings();
-  if (settings.algorithm != AlgorithmKind::kFixedWindow) return &algorithm;
-  settings.limit = std::clamp<int64_t>(limit, 0, kMaxAmount);
-  return batch_.stand_ins_.emplace_back(*MakeAlgorithm(settings)).get();
 }
 
 }  // namespace sluice

@@ -21,25 +21,31 @@ class Resolver {
   Resolver(Batch& batch, bool caller_time, ClientNames names)
       : batch_(batch), caller_time_(caller_time), names_(names) {}
 
+  // Gives each request a decision that holds its checks, or else an error.
   void ResolveAll();
 
  private:
-  // Each returns false, having set the request's error, if the request is invalid.
-  bool Resolve(Request& request);
-  bool FitsInBatch(Request& request);
-  bool ValidateTime(Request& request) const;
-  bool ValidateCharge(Request& request, size_t index, const Policy* policy) const;
-  bool ResolveCharge(Request& request, size_t index);
+  // Each returns false, having set the error, if the current request is invalid.
+  bool Resolve();
+  bool FitsInBatch();
+  bool ValidateTime();
+  bool ValidateCharge(size_t index, const Charge& charge, const Policy* policy);
+  bool ResolveCharge(size_t index, const Charge& charge);
+  template <typename... Parts>
+  bool Reject(const Parts&... parts);
 
   // The request's check on this counter, which is new unless an earlier charge met it.
-  Check& CheckOn(const Request& request, size_t index, const Limit& limit, absl::string_view client,
-                 OverrideTag tag);
-  const Algorithm* StandIn(const Algorithm& algorithm, int64_t limit);
+  Check& CheckOn(size_t index, const Limit& limit, absl::string_view client);
 
   Batch& batch_;
   const bool caller_time_;
   const ClientNames names_;
   size_t detailed_checks_ = 0;
+
+  // The current request, its decision, and where its checks begin.
+  const Request* request_ = nullptr;
+  Decision* decision_ = nullptr;
+  size_t first_check_ = 0;
 };
 
 }  // namespace sluice

@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 
 #include <algorithm>
+#include <cassert>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -12,7 +13,6 @@
 namespace sluice {
 namespace {
 
-constexpr int kAddressBits = 128;
 constexpr std::array<uint8_t, 12> kV4Prefix = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff};
 
 }  // namespace
@@ -46,6 +46,13 @@ std::optional<Network> Network::ParseRange(absl::string_view text) {
     return std::nullopt;
   }
   return address->Prefix(offset + bits);
+}
+
+Network Network::FromBytes(absl::string_view bytes) {
+  assert(bytes.size() == kBytes && static_cast<uint8_t>(bytes.back()) <= kAddressBits);
+  Network network;
+  std::copy_n(bytes.begin(), kBytes, network.bytes_.begin());
+  return network;
 }
 
 bool Network::is_v4() const {

@@ -1,11 +1,11 @@
 #include "core/policy/policy.h"
 
-#include <xxhash.h>
-
 #include <algorithm>
+#include <cassert>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "core/base/fingerprint.h"
 #include "core/base/status_macros.h"
 #include "core/base/text.h"
 
@@ -47,11 +47,13 @@ class PolicyBuilder {
     if (!algorithm.ok()) return ErrorIn("limit", spec.name, algorithm.status().message());
     policy_.limits_.push_back({.policy = &policy_,
                                .name = spec.name,
+                               .id = LimitName::Of(spec.scope, policy_.name_, spec.name).id,
                                .scope = spec.scope,
                                .shadow = spec.shadow,
+                               .index = static_cast<uint32_t>(policy_.limits_.size()),
                                .algorithm = *std::move(algorithm),
                                .counts = std::make_shared<Counts>()});
-    policy_.has_client_limit_ |= spec.scope == Scope::kClient;
+    (spec.scope == Scope::kClient ? policy_.has_client_limit_ : policy_.has_service_limit_) = true;
     return absl::OkStatus();
   }
 
@@ -59,83 +61,102 @@ class PolicyBuilder {
     std::vector<const Algorithm*> row(policy_.limits_.size());
     for (size_t i = 0; i < row.size(); ++i) row[i] = policy_.limits_[i].algorithm.get();
 
-    std::vector<std::pair<Limit*, AlgorithmPtr>> changed;
     for (const OverrideSpec::Change& change : spec.changes) {
       const auto place = places_.find(change.limit);
       if (place == places_.end()) {
         return ErrorIn("limit", change.limit, "an override changes it, but the policy lacks it");
       }
-      Limit& limit = policy_.limits_[place->second];
       row[place->second] = nullptr;
       if (!change.settings) continue;
-      SLUICE_ASSIGN_OR_RETURN(AlgorithmPtr algorithm, OverridingAlgorithm(limit, *change.settings));
-      row[place->second] = algorithm.get();
-      changed.emplace_back(&limit, std::move(algorithm));
+      SLUICE_ASSIGN_OR_RETURN(
+          row[place->second],
+          OverridingAlgorithm(policy_.limits_[place->second], *change.settings));
     }
 
-    Policy::Override entry = {
+    const Policy::Override entry = {
         .algorithms = policy_.override_rows_.insert(std::move(row)).first->data(),
         .place = policy_.override_count_++};
-    for (const std::string& client : spec.clients) {
-      SLUICE_ASSIGN_OR_RETURN(std::string key, OverrideKey(client));
-      entry.tag = XXH3_64bits(key.data(), key.size()) | 1;  // Never kNoOverride.
-      if (!policy_.overrides_.emplace(std::move(key), entry).second) continue;
-      for (const auto& [limit, algorithm] : changed)
-        limit->overridden.emplace(entry.tag, algorithm);
-    }
+    for (const std::string& client : spec.clients) SLUICE_RETURN_IF_ERROR(AddClient(client, entry));
     return absl::OkStatus();
   }
 
   // Overrides with equal settings share one object, and so one row.
-  absl::StatusOr<AlgorithmPtr> OverridingAlgorithm(const Limit& limit, const Settings& settings) {
+  absl::StatusOr<const Algorithm*> OverridingAlgorithm(const Limit& limit,
+                                                       const Settings& settings) {
     if (limit.scope == Scope::kService) {
       return ErrorIn("limit", limit.name,
                      "it has one counter for the service, so an override can only lift it, with "
                      "`unlimited`");
     }
-    AlgorithmPtr& shared = overriding_[settings];
+    const Algorithm*& shared = overriding_[settings];
     if (shared != nullptr) return shared;
     absl::StatusOr<AlgorithmPtr> algorithm = MakeAlgorithm(settings);
     if (!algorithm.ok()) return ErrorIn("limit", limit.name, algorithm.status().message());
-    return shared = *std::move(algorithm);
+    return shared = policy_.override_algorithms_.emplace_back(*std::move(algorithm)).get();
   }
 
-  absl::StatusOr<std::string> OverrideKey(const std::string& client) {
-    if (!policy_.ip_prefix_) return client;
+  absl::Status AddClient(const std::string& client, Policy::Override entry) {
+    if (!policy_.ip_prefix_) {
+      policy_.overrides_.try_emplace(client, entry);
+      return absl::OkStatus();
+    }
     const std::optional<Network> range = Network::ParseRange(client);
     if (!range) return ErrorIn("client", client, "ip_prefix needs an address or a CIDR range");
+    entry.bits = range->bits();
     auto& lengths = policy_.range_lengths_;
-    if (std::find(lengths.begin(), lengths.end(), range->bits()) == lengths.end()) {
-      lengths.push_back(range->bits());
+    if (std::find(lengths.begin(), lengths.end(), entry.bits) == lengths.end()) {
+      lengths.push_back(entry.bits);
     }
-    return std::string(range->bytes());
+    policy_.overrides_.try_emplace(range->bytes(), entry);
+    return absl::OkStatus();
   }
 
   Policy& policy_;
   absl::flat_hash_map<std::string, size_t> places_;
-  absl::flat_hash_map<Settings, AlgorithmPtr> overriding_;
+  absl::flat_hash_map<Settings, const Algorithm*> overriding_;
 };
+
+// The id is part of the stored formats.
+LimitName LimitName::Of(Scope scope, absl::string_view policy, absl::string_view limit) {
+  const std::string whole =
+      absl::StrCat(static_cast<int>(scope), " ", policy.size(), " ", policy, limit);
+  return {StableId(whole), scope, policy, limit};
+}
+
+std::string LimitName::ToString() const {
+  return absl::StrCat("limit ", Quoted(limit), " of policy ", Quoted(policy));
+}
 
 std::string Limit::Describe() const {
   return absl::StrCat(scope == Scope::kClient ? "for each client, " : "for the whole service, ",
                       algorithm->Describe(), shadow ? " (shadow: it only reports)" : "");
 }
 
-const Policy::Override* Policy::FindOverride(const Network& address) const {
+const Policy::Override* Policy::FindOverride(const Network& network) const {
   const Override* first = nullptr;
   for (const int bits : range_lengths_) {
-    // A short IPv6 range such as ::/0 covers the mapped addresses, but is not meant for them.
-    if (address.is_v4() && bits < Network::kV4Offset) continue;
-    const Override* match = FindOverride(address.Prefix(bits).bytes());
-    if (match != nullptr && (first == nullptr || match->place < first->place)) {
+    if (!network.HasPrefix(bits)) continue;
+    const Override* match = FindOverride(network.Prefix(bits).bytes());
+    if (match == nullptr) continue;
+    if (first == nullptr ||
+        std::pair(match->place, -bits) < std::pair(first->place, -first->bits)) {
       first = match;
     }
   }
   return first;
 }
 
-absl::StatusOr<std::unique_ptr<PolicySet>> PolicySet::Create(const std::vector<PolicySpec>& specs) {
+Network Policy::ClientOf(const Network& address, const Override* its_override) const {
+  assert(ip_prefix_.has_value());
+  const IpPrefix prefix = ip_prefix_.value_or(IpPrefix{});
+  const int bits = address.is_v4() ? Network::kV4Offset + prefix.v4 : prefix.v6;
+  return address.Prefix(its_override != nullptr ? std::max(bits, its_override->bits) : bits);
+}
+
+absl::StatusOr<std::unique_ptr<PolicySet>> PolicySet::Create(
+    const std::vector<PolicySpec>& specs, std::shared_ptr<const envoy::RuleSet> envoy_rules) {
   auto set = std::make_unique<PolicySet>();
+  set->envoy_rules_ = std::move(envoy_rules);
   for (const PolicySpec& spec : specs) {
     Policy& policy = *set->policies_.emplace_back(std::make_unique<Policy>());
     const absl::Status built = PolicyBuilder(policy).Build(spec);
@@ -143,13 +164,26 @@ absl::StatusOr<std::unique_ptr<PolicySet>> PolicySet::Create(const std::vector<P
     if (!set->by_name_.emplace(policy.name(), &policy).second) {
       return ErrorIn("policy", spec.name, "it is named twice");
     }
-    for (Limit& limit : policy.limits_) {
-      limit.index = set->limits_.size();
-      set->limits_.push_back(&limit);
-    }
   }
   set->default_ = set->Find(kDefaultPolicy);
   return set;
+}
+
+const Limit* PolicySet::Find(const LimitName& name) const {
+  const Policy* policy = Find(name.policy);
+  if (policy == nullptr) return nullptr;
+  for (const Limit& limit : policy->limits()) {
+    if (limit.id == name.id) return &limit;
+  }
+  return nullptr;
+}
+
+std::vector<LimitName> PolicySet::LimitNames() const {
+  std::vector<LimitName> names;
+  for (const std::unique_ptr<Policy>& policy : policies_) {
+    for (const Limit& limit : policy->limits()) names.push_back(limit.full_name());
+  }
+  return names;
 }
 
 void PolicySet::ContinueCounts(const PolicySet& previous) {

@@ -20,31 +20,41 @@ namespace sluice {
 
 // What a policy or a limit has decided. It outlives reloads that keep the name.
 struct Counts {
-  std::atomic<int64_t> allowed = 0;
+  std::atomic<int64_t> allowed = 0;  // Policies only.
   std::atomic<int64_t> refused = 0;
   std::atomic<int64_t> degraded = 0;        // Policies only.
   std::atomic<int64_t> shadow_refused = 0;  // Limits only.
 };
 
-// Stands for one entry of an override's `clients`, and stays the same across reloads and restarts.
-// State belongs to a policy's name, a limit's name, a tag and a client.
-using OverrideTag = uint64_t;
-inline constexpr OverrideTag kNoOverride = 0;
-
 class Policy;
+class SettingsHistory;
+namespace envoy {
+class RuleSet;
+}
+
+// What names a limit in a store. A counter belongs to a limit, an algorithm and a client.
+struct LimitName {
+  uint64_t id = 0;  // A stable hash of the rest.
+  Scope scope = Scope::kClient;
+  absl::string_view policy;
+  absl::string_view limit;
+
+  static LimitName Of(Scope scope, absl::string_view policy, absl::string_view limit);
+  // As in `limit "monthly" of policy "api"`.
+  std::string ToString() const;
+};
 
 struct Limit {
   const Policy* policy = nullptr;
   std::string name;
+  uint64_t id = 0;  // As in LimitName.
   Scope scope = Scope::kClient;
   bool shadow = false;
+  uint32_t index = 0;  // Its place among its policy's limits.
   AlgorithmPtr algorithm;
-  // The rule for each override entry that gives this limit other settings.
-  absl::flat_hash_map<OverrideTag, AlgorithmPtr> overridden;
-  // This limit's place among all the limits of its PolicySet.
-  size_t index = 0;
   std::shared_ptr<Counts> counts;
 
+  LimitName full_name() const;
   // The limit in plain words, such as "for each client, at most 100 in any 1m".
   std::string Describe() const;
 };
@@ -54,11 +64,13 @@ class Policy {
  public:
   // How an override changes the policy for one entry of its `clients`.
   struct Override {
-    OverrideTag tag;
     // For each limit: the rule to apply, which may be the limit's own, or null for `unlimited`.
     const Algorithm* const* algorithms;
-    size_t place;  // Among the policy's overrides.
+    uint32_t place;  // Among the policy's overrides.
+    int bits;        // Under `ip_prefix`, those of the entry's range.
   };
+  // By name, or by Network::bytes() under `ip_prefix`.
+  using Overrides = absl::flat_hash_map<std::string, Override>;
 
   const std::string& name() const { return name_; }
   const std::vector<Limit>& limits() const { return limits_; }
@@ -66,26 +78,25 @@ class Policy {
   OnStoreError on_store_error() const { return on_store_error_; }
   bool implicit() const { return implicit_; }
   bool has_client_limit() const { return has_client_limit_; }
+  bool has_service_limit() const { return has_service_limit_; }
   size_t override_count() const { return override_count_; }
   Counts& counts() const { return *counts_; }
 
-  // The first override that lists the client, or null. The second form is for `ip_prefix`.
+  // The first override that lists the client, or null. The second form is for `ip_prefix`, and
+  // finds the first that lists the whole of an address or a range, by its narrowest entry.
   const Override* FindOverride(absl::string_view client) const {
     if (overrides_.empty()) return nullptr;
     const auto found = overrides_.find(client);
     return found == overrides_.end() ? nullptr : &found->second;
   }
-  const Override* FindOverride(const Network& address) const;
+  const Override* FindOverride(const Network& network) const;
+  const Overrides& overrides() const { return overrides_; }
 
-  // Every entry of every override, by name, or by Network::bytes() under `ip_prefix`.
-  const absl::flat_hash_map<std::string, Override>& overrides() const { return overrides_; }
-
-  // Whether a client may match several of those entries.
-  bool overrides_may_overlap() const { return range_lengths_.size() > 1; }
-
-  // The client that an address counts as, under `ip_prefix`.
+  // The client that an address counts as under `ip_prefix`: its prefix, or the range of its
+  // override, which may be null, if that is narrower.
+  Network ClientOf(const Network& address, const Override* its_override) const;
   Network ClientOf(const Network& address) const {
-    return address.Prefix(address.is_v4() ? Network::kV4Offset + ip_prefix_->v4 : ip_prefix_->v6);
+    return ClientOf(address, FindOverride(address));
   }
 
  private:
@@ -98,20 +109,26 @@ class Policy {
   OnStoreError on_store_error_ = OnStoreError::kFail;
   bool implicit_ = false;
   bool has_client_limit_ = false;
+  bool has_service_limit_ = false;
+  uint32_t override_count_ = 0;
   std::shared_ptr<Counts> counts_;
 
-  size_t override_count_ = 0;
-  absl::flat_hash_map<std::string, Override> overrides_;
+  Overrides overrides_;
   // What Override::algorithms points at. Equal rows are one, which then stays in the cache.
   absl::node_hash_set<std::vector<const Algorithm*>> override_rows_;
+  std::vector<AlgorithmPtr> override_algorithms_;
   std::vector<int> range_lengths_;
 };
 
-// All the policies in force. Immutable, and so thread-safe, once a Limiter has it.
+// The whole configuration, from every source, as one snapshot. Immutable, and so thread-safe, once
+// a Limiter has it.
 class PolicySet {
  public:
-  // An error names the policy, the limit and the setting.
-  static absl::StatusOr<std::unique_ptr<PolicySet>> Create(const std::vector<PolicySpec>& specs);
+  // `specs` include the policies of `envoy_rules`, which may be null. An error names the policy,
+  // the limit and the setting.
+  static absl::StatusOr<std::unique_ptr<PolicySet>> Create(
+      const std::vector<PolicySpec>& specs,
+      std::shared_ptr<const envoy::RuleSet> envoy_rules = nullptr);
 
   // Null if there is no such policy. An empty name means "default".
   const Policy* Find(absl::string_view name) const {
@@ -119,20 +136,29 @@ class PolicySet {
     const auto found = by_name_.find(name);
     return found == by_name_.end() ? nullptr : found->second;
   }
+  // Null if there is no such limit.
+  const Limit* Find(const LimitName& name) const;
 
   const std::vector<std::unique_ptr<Policy>>& policies() const { return policies_; }
-  // Every limit of every policy, by Limit::index.
-  const std::vector<const Limit*>& limits() const { return limits_; }
+  std::vector<LimitName> LimitNames() const;
+  const envoy::RuleSet* envoy_rules() const { return envoy_rules_.get(); }
+  // Needs a Limiter to have put the set in force.
+  const SettingsHistory& history() const { return *history_; }
+
+ private:
+  friend class Limiter;
 
   // Continues the counts of the policies and limits that have the same names in `previous`.
   void ContinueCounts(const PolicySet& previous);
 
- private:
   std::vector<std::unique_ptr<Policy>> policies_;
-  std::vector<const Limit*> limits_;
   absl::flat_hash_map<absl::string_view, const Policy*> by_name_;
   const Policy* default_ = nullptr;
+  std::shared_ptr<const envoy::RuleSet> envoy_rules_;
+  std::shared_ptr<const SettingsHistory> history_;
 };
+
+inline LimitName Limit::full_name() const { return {id, scope, policy->name(), name}; }
 
 }  // namespace sluice
 

@@ -5,48 +5,60 @@
 #include <memory>
 #include <string>
 
-#include "absl/functional/function_ref.h"
 #include "absl/strings/string_view.h"
 #include "core/decision/batch.h"
-#include "core/policy/policy.h"
+#include "core/policy/settings_history.h"
 
 namespace sluice {
 
 struct StoreStatus {
   absl::string_view kind;  // "memory", "disk" or "redis".
   bool ready = true;       // It can decide requests now.
+  bool stalled = false;    // A thread that decides is stuck on the disk.
   std::string problem;     // Empty when all is well.
   int64_t clients = 0;     // Per-client counters in this process.
   int64_t memory_bytes = 0;
   int64_t max_memory_bytes = 0;
-  int64_t overflows = 0;  // Charges decided less than exactly, for want of memory.
+  // Live counters that were forgotten for want of memory, and the most that one had used, as a
+  // share of its limit.
+  int64_t forgotten = 0;
+  double largest_forgotten_share = 0;
   int64_t errors = 0;
   int64_t disk_bytes = 0;
 };
 
 // Keeps the counters, and decides each request against them atomically. Thread-safe. A store's
 // time never goes back: a request is decided no earlier than the latest one that changed anything.
+//
+// A counter is kept with the settings that it was written under. When a check with other stored
+// settings reads it, it is gone if it has run out under its own. Otherwise it is converted as of
+// SettingsHistory::ChangedAt, and kept so, whatever the decision.
 class Store {
  public:
-  // Puts the new policies in force, and runs its argument at that moment, while no call to Decide
-  // is under way. Decisions wait for it, so the argument must be quick.
-  using SwitchOver = absl::FunctionRef<void(absl::FunctionRef<void()>)>;
-
   // Every batch that it was given is done before it is gone.
   virtual ~Store() = default;
 
   // Whether requests carry their time, rather than the store reading a clock.
   virtual bool uses_caller_time() const = 0;
 
-  // Decides each request of the batch that has no error yet, in order. Never waits on the network.
-  // Returns true if the batch is decided. Otherwise it calls a copy of `done` later, on another
-  // thread, which may come before this call returns.
+  // Decides each request of the batch that has no error yet, in order. One that it cannot decide
+  // gets UNAVAILABLE. Never waits on the network or a disk. Returns true if the batch is decided.
+  // Otherwise it calls a copy of `done` later, on another thread, perhaps before this call returns.
   virtual bool Decide(Batch& batch, const Done& done) = 0;
 
-  // Carries usage over to `policies`, calling `switch_over` once. It is called before the first
-  // decision, and never by two threads at once.
-  virtual void ApplyPolicies(const std::shared_ptr<const PolicySet>& policies,
-                             SwitchOver switch_over) = 0;
+  // Makes what is decided so far outlive the process. It comes between a decision and its answer,
+  // with no lock held.
+  virtual void Flush() {}
+
+  // A reload, by one thread at a time. The first call may be slow, and decisions go on meanwhile.
+  // The second begins the history at the store's time, and must be quick: all decisions wait for
+  // it.
+  virtual void PrepareReload(const std::shared_ptr<const SettingsHistory>& /*history*/) {}
+  virtual void ApplyReload(SettingsHistory& history) = 0;
+  // The latest history, if the store keeps it. The first reload goes on from an earlier process's.
+  virtual std::shared_ptr<const SettingsHistory> history() const {
+    return std::make_shared<SettingsHistory>();
+  }
 
   virtual StoreStatus status() const = 0;
 };

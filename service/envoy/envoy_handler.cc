@@ -47,8 +47,8 @@ struct EnvoyCall {
   Batch& batch;
   Reply reply;
   bool shadow_mode;
-  std::shared_ptr<const envoy::RuleSet> rules;
   envoy::RequestMapper mapper;
+  absl::Status invalid;
 
   absl::Status FillResponse() {
     SLUICE_ASSIGN_OR_RETURN(const envoy::Verdict verdict, mapper.Conclude(batch));
@@ -56,26 +56,24 @@ struct EnvoyCall {
     for (const envoy::DescriptorStatus& status : verdict.statuses) AddStatus(status, response);
     return absl::OkStatus();
   }
-
-  void Finish(const absl::Status& status) {
-    rules = nullptr;
-    reply(status);
-  }
 };
 
 }  // namespace
 
 void EnvoyHandler::ShouldRateLimit(const rls::RateLimitRequest& request, Response& response,
                                    Batch& batch, Reply reply) const {
-  const auto call = std::make_shared<EnvoyCall>(
-      EnvoyCall{response, batch, std::move(reply), shadow_mode_, rules_.Get()});
-  const absl::Status prepared = call->mapper.Prepare(*call->rules, QueryOf(request), batch);
-  if (!prepared.ok()) {
+  const auto call =
+      std::make_shared<EnvoyCall>(EnvoyCall{response, batch, std::move(reply), shadow_mode_});
+  const envoy::Query query = QueryOf(request);
+  const auto match = [&](const PolicySet& policies) {
+    call->invalid = call->mapper.Prepare(*policies.envoy_rules(), query, batch);
+    if (call->invalid.ok()) return;
     ++handler_.metrics().invalid_requests;
-    return call->Finish(prepared);
-  }
-  if (batch.requests().empty()) return call->Finish(call->FillResponse());
-  handler_.Decide(batch, [call] { call->Finish(call->FillResponse()); });
+    batch.Clear();
+  };
+  handler_.Decide(batch, match, [call] {
+    call->reply(call->invalid.ok() ? call->FillResponse() : call->invalid);
+  });
 }
 
 }  // namespace sluice

@@ -2,7 +2,6 @@
 #define SLUICE_SERVICE_ENVOY_ENVOY_HANDLER_H_
 
 #include "core/decision/batch.h"
-#include "core/envoy/live_rules.h"
 #include "envoy/service/ratelimit/v3/rls.pb.h"
 #include "service/handler.h"
 
@@ -13,9 +12,9 @@ namespace rls = ::envoy::service::ratelimit::v3;
 // Answers Envoy's protocol, for gRPC and for HTTP, on the terms that Handler states.
 class EnvoyHandler {
  public:
-  // With `shadow_mode`, the verdict is always OK and only the statuses tell of refusals.
-  EnvoyHandler(Handler& handler, const envoy::LiveRules& rules, bool shadow_mode)
-      : handler_(handler), rules_(rules), shadow_mode_(shadow_mode) {}
+  // The limiter's policies must have Envoy's rules. With `shadow_mode`, the verdict is always OK
+  // and only the statuses tell of refusals.
+  EnvoyHandler(Handler& handler, bool shadow_mode) : handler_(handler), shadow_mode_(shadow_mode) {}
 
   void ShouldRateLimit(const rls::RateLimitRequest& request, rls::RateLimitResponse& response,
                        Batch& batch, Reply reply) const;
@@ -24,7 +23,6 @@ class EnvoyHandler {
 
  private:
   Handler& handler_;
-  const envoy::LiveRules& rules_;
   const bool shadow_mode_;
 };
 

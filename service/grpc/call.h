@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
-#include "core/base/brief_lock.h"
+#include "core/base/mutex.h"
 #include "service/access.h"
 #include "service/grpc/method.h"
 

@@ -52,13 +52,13 @@ class BatchExchange final : public Exchange {
       if (parsed.ok()) {
         AddRequest(requests_[i], batch_);
       } else {
-        batch_.Add(Action::kAllow).decision.error = std::move(parsed);
+        batch_.Add(Action::kAllow).error = std::move(parsed);
       }
     }
     handler_.Decide(batch_, [this, reply = std::move(reply)] {
       response_.Clear();
-      for (const Request& decided : batch_.requests()) {
-        FillResponse(decided.decision, *response_.add_responses());
+      for (const Decision& decision : batch_.decisions()) {
+        FillResponse(decision, *response_.add_responses());
       }
       reply(absl::OkStatus());
     });

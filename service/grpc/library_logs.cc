@@ -13,6 +13,8 @@
 #include "absl/log/initialize.h"
 #include "absl/log/log_sink.h"
 #include "absl/log/log_sink_registry.h"
+#else
+#include <google/protobuf/stubs/logging.h>
 #endif
 
 namespace sluice {

@@ -29,6 +29,7 @@ HttpService::HttpService(ListeningSocket socket, const HttpOptions& options, Han
       options_(options.listener),
       url_((access.options().tls_cert.empty() ? "http://" : "https://") + socket_.address),
       router_(access, socket_.address) {
+  options_.is_stalled = [&handler] { return handler.limiter().store().status().stalled; };
   AddGate(router_, handler, options.gate);
   AddJsonApi(router_, handler);
   AddHealthChecks(router_, handler);

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "absl/numeric/int128.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
@@ -13,15 +12,6 @@ namespace {
 
 int64_t RetrySeconds(const Decision& refusal) {
   return std::max<int64_t>(1, SecondsUp(refusal.retry_after));
-}
-
-// The time in which the whole quota is earned. For a token bucket it is not the settings' window.
-int64_t WindowSeconds(const Algorithm& algorithm) {
-  const Settings& settings = algorithm.settings();
-  if (algorithm.capacity() == settings.limit) return SecondsUp(settings.window);
-  const absl::int128 divisor = absl::int128(settings.limit) * kSecond;
-  return static_cast<int64_t>((absl::int128(settings.window) * algorithm.capacity() + divisor - 1) /
-                              divisor);
 }
 
 // Starts a list's next member with a Structured Field string, which is also a JSON string. It can
@@ -52,7 +42,7 @@ void AddRateLimitHeaders(HttpExchange& exchange, const Decision& decision) {
     if (status.limit->shadow) continue;
     AppendMember(quotas, status.limit->name);
     absl::StrAppend(&quotas, ";q=", status.algorithm->capacity(),
-                    ";w=", WindowSeconds(*status.algorithm));
+                    ";w=", SecondsUp(status.algorithm->QuotaWindow()));
     AppendMember(standings, status.limit->name);
     absl::StrAppend(&standings, ";r=", status.remaining);
     // Retry-After may not come before a listed time, and a limit with room must not delay it.

@@ -29,6 +29,9 @@ struct ListenerOptions {
   std::chrono::milliseconds request_timeout = std::chrono::seconds(10);
   // Longer than proxies keep their idle connections, so that it is they who close them.
   std::chrono::milliseconds idle_timeout = std::chrono::minutes(3);
+  // Whether one of the threads may be stuck in a request. New connections then go to a spare one,
+  // so that probes are answered.
+  std::function<bool()> is_stalled = [] { return false; };
 };
 
 struct ConnectionCounts {

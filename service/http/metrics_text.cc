@@ -97,8 +97,10 @@ Families StoreMetrics(const StoreStatus& store) {
             Whole(store.clients)),
       Gauge("sluice_memory_bytes", "The memory that the counters take.", Whole(store.memory_bytes)),
       Gauge("sluice_max_memory_bytes", "The cap on that memory.", Whole(store.max_memory_bytes)),
-      Counter("sluice_overflows_total", "Charges decided less than exactly, for want of memory.",
-              {Whole(store.overflows)}),
+      Counter("sluice_overflows_total", "Counters in use that were forgotten for want of memory.",
+              {Whole(store.forgotten)}),
+      Gauge("sluice_largest_forgotten_share", "The most that one of those had used of its limit.",
+            Sample(store.largest_forgotten_share)),
       Gauge("sluice_disk_bytes", "The size of the state directory.", Whole(store.disk_bytes)),
   };
 }

@@ -48,7 +48,8 @@ function drawHealth() {
     silence && `The server is not answering (${silence}). These are its last figures.`,
     store.problem,
     store.overflows > 0 &&
-        `Memory has been at its cap: ${count(store.overflows)} charges went to shared counters.`,
+        `Memory has been at its cap: ${count(store.overflows)} counters were forgotten, which had ` +
+        `used at most ${Number((100 * store.largestForgottenShare).toPrecision(3))}% of their limit.`,
     latest.failedReloads > 0 &&
         `Reloads rejected: ${count(latest.failedReloads)}. The log says why.`,
   ].filter(Boolean).map((text) => el('p.card.notice', text)));

@@ -4,7 +4,7 @@ if(benchmark_FOUND)
   add_executable(core_benchmark EXCLUDE_FROM_ALL)
   sluice_sources(core_benchmark core)
   target_link_libraries(core_benchmark PRIVATE
-    absl::random_random benchmark::benchmark_main sluice_allocator sluice_core)
+    absl::random_random benchmark::benchmark_main sluice_allocator sluice_disk sluice_test_support)
 endif()
 
 add_executable(null_server EXCLUDE_FROM_ALL null/main.cc)

@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 # Both limits, wide enough to accept every request and slow enough to keep every client's state.
 BURST, REFILL_SECONDS, GLOBAL_LIMIT, WINDOW_SECONDS = 1_000_000, 60, 1_000_000_000, 1
@@ -20,6 +21,7 @@ BOTH_LIMITS = (
     *("--global-limit", str(GLOBAL_LIMIT), "--window", str(WINDOW_SECONDS)),
 )
 CLIENTS = 1_000_000
+STREAM = ("--mode", "stream", "--batch", "256")
 
 
 @dataclass(frozen=True)
@@ -128,7 +130,7 @@ class Rig:
     def load(self, server: Server, *flags: str, clients: int = CLIENTS) -> dict[str, float]:
         """Runs `sluice bench`, and returns its figures. Any error is fatal."""
         command = [str(self.bin_dir / "sluice"), "bench", "--server", server.address, "--json"]
-        command += ["--duration", f"{self.seconds}s", "--clients", str(clients), *flags]
+        command += ["--duration", f"{self.seconds:.3f}s", "--clients", str(clients), *flags]
         figures: dict[str, float] = json.loads(self.run(*command))
         if figures["errors"] > 0:
             raise RuntimeError(f"errors under load: {figures}")
@@ -140,17 +142,24 @@ class Rig:
             lambda: self.load(server, *flags, clients=clients)["decisions"]
         )
 
+    def status(self, server: Server) -> Any:
+        sluice = str(self.bin_dir / "sluice")
+        return json.loads(self.run(sluice, "status", "--server", server.address, "--json"))
+
     def tracked(self, server: Server) -> int:
         """How many clients the server has counters for."""
-        status = self.run(
-            str(self.bin_dir / "sluice"), "status", "--server", server.address, "--json"
-        )
-        return int(json.loads(status)["store"]["clients"])
+        return int(self.status(server)["store"]["clients"])
+
+    def policy_file(self, limit: str) -> Path:
+        """A file whose default policy has one limit, with these settings."""
+        path = self.new_directory() / "policies.yaml"
+        path.write_text(one_limit(limit))
+        return path
 
     def fill(self, server: Server, clients: int = CLIENTS) -> None:
         """Loads a server until it knows nearly all of the clients."""
         while self.tracked(server) < 0.99 * clients:
-            self.load(server, "--mode", "stream", "--batch", "256", clients=clients)
+            self.load(server, *STREAM, clients=clients)
 
     def medians(self, sides: Mapping[str, Callable[[], float]]) -> dict[str, float]:
         """Measures each side in turn, round after round, so that drift falls on all alike."""
@@ -160,6 +169,10 @@ class Rig:
                 samples[name].append(measure())
                 print(f"  {name}: {samples[name][-1]:.3f}", file=sys.stderr)
         return {name: statistics.median(values) for name, values in samples.items()}
+
+
+def one_limit(settings: str) -> str:
+    return f"policies: {{default: {{limits: {{client: {{{settings}}}}}}}}}\n"
 
 
 def free_port() -> int:

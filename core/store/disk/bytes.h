@@ -30,9 +30,14 @@ class ByteWriter {
     *next++ = static_cast<char>(value);
     size_ = next - buffer_.data();
   }
+  // A varint with the sign in its lowest bit.
+  void PutSigned(int64_t value) {
+    PutVarint(static_cast<uint64_t>(value) << 1 ^ static_cast<uint64_t>(value >> 63));
+  }
+  void PutBytes(absl::string_view bytes) { bytes.copy(Extend(bytes.size()), bytes.size()); }
   void PutText(absl::string_view text) {
     Put(static_cast<uint32_t>(text.size()));
-    text.copy(Extend(text.size()), text.size());
+    PutBytes(text);
   }
   template <typename Integer>
   void Overwrite(size_t offset, Integer value) {
@@ -41,6 +46,7 @@ class ByteWriter {
 
   size_t size() const { return size_; }
   absl::string_view bytes() const { return {buffer_.data(), size_}; }
+  size_t capacity() const { return buffer_.size(); }
   void Clear() { size_ = 0; }
 
  private:
@@ -82,6 +88,10 @@ class ByteReader {
     rest_ = {};
     return 0;
   }
+  int64_t GetSigned() {
+    const uint64_t value = GetVarint();
+    return static_cast<int64_t>(value >> 1 ^ -(value & 1));
+  }
   absl::string_view GetText() { return Take(Get<uint32_t>()); }
   absl::string_view Take(size_t count) {
     ok_ = ok_ && count <= rest_.size();
@@ -92,6 +102,7 @@ class ByteReader {
   }
 
   bool ok() const { return ok_; }
+  size_t remaining() const { return rest_.size(); }
   bool at_end() const { return rest_.empty(); }
 
  private:

@@ -2,13 +2,13 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <filesystem>
-#include <limits>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -19,13 +19,27 @@
 namespace sluice {
 namespace {
 
-class PosixMappedFile final : public MappedFile {
- public:
-  PosixMappedFile(std::string path, Descriptor file, absl::Span<char> bytes)
-      : path_(std::move(path)), file_(std::move(file)), bytes_(bytes) {}
-  ~PosixMappedFile() override { munmap(bytes_.data(), bytes_.size()); }
+constexpr char kLockName[] = "sluice.lock";
 
-  absl::Span<char> bytes() override { return bytes_; }
+Descriptor OpenIn(const Descriptor& directory, const std::string& name, int flags) {
+  return Descriptor(openat(directory.get(), name.c_str(), flags | O_CLOEXEC | O_NOFOLLOW, 0600));
+}
+
+class PosixFile final : public WritableFile {
+ public:
+  PosixFile(std::string path, Descriptor file) : path_(std::move(path)), file_(std::move(file)) {}
+
+  absl::Status Write(uint64_t offset, absl::string_view bytes) override {
+    while (!bytes.empty()) {
+      const ssize_t count =
+          pwrite(file_.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
+      if (count < 0) return FileError("write", path_, errno);
+      bytes.remove_prefix(count);
+      offset += count;
+    }
+    return absl::OkStatus();
+  }
+
   absl::Status Sync() override {
     return fdatasync(file_.get()) == 0 ? absl::OkStatus() : FileError("sync", path_, errno);
   }
@@ -33,13 +47,12 @@ class PosixMappedFile final : public MappedFile {
  private:
   const std::string path_;
   const Descriptor file_;
-  const absl::Span<char> bytes_;
 };
 
 class PosixDirectory final : public Directory {
  public:
-  PosixDirectory(std::string path, Descriptor locked)
-      : path_(std::move(path)), directory_(std::move(locked)) {}
+  PosixDirectory(std::string path, Descriptor directory, Descriptor lock)
+      : path_(std::move(path)), directory_(std::move(directory)), lock_(std::move(lock)) {}
 
   std::string PathOf(absl::string_view name) const override {
     return std::filesystem::path(path_) / std::string(name);
@@ -48,70 +61,67 @@ class PosixDirectory final : public Directory {
   absl::StatusOr<std::vector<std::string>> List() override {
     std::vector<std::string> names;
     std::error_code error;
-    for (const auto& entry : std::filesystem::directory_iterator(path_, error)) {
-      names.push_back(entry.path().filename());
+    for (std::filesystem::directory_iterator entry(path_, error), end; !error && entry != end;
+         entry.increment(error)) {
+      names.push_back(entry->path().filename());
     }
     if (error) return FileError("list", path_, error.value());
     return names;
   }
 
-  absl::StatusOr<std::string> Read(const std::string& name) override {
-    const Descriptor file = OpenFile(name, O_RDONLY);
-    if (!file.is_open() || fdatasync(file.get()) != 0) return Failed("read", name);
-    return ReadFile(PathOf(name), std::numeric_limits<size_t>::max());
-  }
-
-  absl::Status Replace(const std::string& name, absl::string_view contents) override {
-    const std::string draft = name + ".new";
-    const Descriptor file = OpenFile(draft, O_WRONLY | O_CREAT | O_TRUNC);
-    errno = ENOSPC;  // What a short write means.
-    const bool written =
-        file.is_open() &&
-        write(file.get(), contents.data(), contents.size()) == std::ssize(contents) &&
-        fsync(file.get()) == 0 && Rename(draft, name) && fsync(directory_.get()) == 0;
-    return written ? absl::OkStatus() : Failed("write", name);
-  }
-
-  absl::StatusOr<std::unique_ptr<MappedFile>> Create(const std::string& name, size_t size,
-                                                     const std::string& reused) override {
-    if (!reused.empty() && !Rename(reused, name)) return Failed("rename", reused);
-    Descriptor file = OpenFile(name, reused.empty() ? O_RDWR | O_CREAT | O_TRUNC : O_RDWR);
-    if (!file.is_open()) return Failed("create", name);
-    void* bytes = MAP_FAILED;
-    errno = posix_fallocate(file.get(), 0, static_cast<off_t>(size));
-    if (errno == 0) bytes = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
-    if (bytes == MAP_FAILED) {
-      absl::Status failure = Failed("make room for", name);
-      Remove(name);
-      return failure;
+  absl::StatusOr<std::string> Read(const std::string& name, uint64_t offset, size_t most) override {
+    const Descriptor file = OpenIn(directory_, name, O_RDONLY);
+    struct stat facts {};
+    if (!file.is_open() || fstat(file.get(), &facts) != 0) return Failed("read", name);
+    const auto size = static_cast<uint64_t>(facts.st_size);
+    std::string bytes(std::min(most, size - std::min(size, offset)), '\0');
+    for (size_t filled = 0; filled < bytes.size();) {
+      const ssize_t count = pread(file.get(), &bytes[filled], bytes.size() - filled,
+                                  static_cast<off_t>(offset + filled));
+      if (count < 0) return Failed("read", name);
+      if (count == 0) bytes.resize(filled);
+      filled += count;
     }
-    // Without read-ahead the kernel caches single pages, so a sync after a few decisions writes
-    // kilobytes rather than megabytes. Making those pages now keeps that work from the decisions.
-    madvise(bytes, size, MADV_RANDOM);
-#ifdef MADV_POPULATE_READ  // Linux 5.14.
-    madvise(bytes, size, MADV_POPULATE_READ);
-#endif
-    return std::make_unique<PosixMappedFile>(PathOf(name), std::move(file),
-                                             absl::MakeSpan(static_cast<char*>(bytes), size));
+    return bytes;
+  }
+
+  absl::StatusOr<std::unique_ptr<WritableFile>> Create(const std::string& name) override {
+    Descriptor file = OpenIn(directory_, name, O_WRONLY | O_CREAT | O_TRUNC);
+    if (!file.is_open()) return Failed("create", name);
+    return std::make_unique<PosixFile>(PathOf(name), std::move(file));
+  }
+
+  absl::Status Rename(const std::string& from, const std::string& to) override {
+    const int result = renameat(directory_.get(), from.c_str(), directory_.get(), to.c_str());
+    return result == 0 ? absl::OkStatus() : Failed("rename", from);
   }
 
   void Remove(const std::string& name) override { unlinkat(directory_.get(), name.c_str(), 0); }
 
+  absl::Status Sync() override {
+    return fsync(directory_.get()) == 0 ? absl::OkStatus() : FileError("sync", path_, errno);
+  }
+
   int64_t FreeBytes() override {
-    std::error_code error;
-    const std::filesystem::space_info space = std::filesystem::space(path_, error);
-    return error ? 0 : static_cast<int64_t>(space.available);
+    struct statvfs space {};
+    if (fstatvfs(directory_.get(), &space) != 0) return 0;
+    return static_cast<int64_t>(space.f_bavail * space.f_frsize);
+  }
+
+  absl::Status CheckInPlace() override {
+    const std::string lock_path = PathOf(kLockName);
+    struct stat held {};
+    struct stat named {};
+    if (fstat(lock_.get(), &held) != 0 ||
+        (stat(lock_path.c_str(), &named) != 0 && errno != ENOENT)) {
+      return FileError("reach", path_, errno);
+    }
+    if (held.st_dev == named.st_dev && held.st_ino == named.st_ino) return absl::OkStatus();
+    return absl::FailedPreconditionError(absl::StrCat("the state directory ", Printable(path_),
+                                                      " has been deleted, emptied or moved"));
   }
 
  private:
-  Descriptor OpenFile(const std::string& name, int flags) const {
-    return Descriptor(openat(directory_.get(), name.c_str(), flags | O_CLOEXEC | O_NOFOLLOW, 0600));
-  }
-
-  bool Rename(const std::string& from, const std::string& to) const {
-    return renameat(directory_.get(), from.c_str(), directory_.get(), to.c_str()) == 0;
-  }
-
   absl::Status Failed(absl::string_view action, absl::string_view name) const {
     const int error = errno;
     return FileError(action, PathOf(name), error);
@@ -119,10 +129,21 @@ class PosixDirectory final : public Directory {
 
   const std::string path_;
   const Descriptor directory_;
+  const Descriptor lock_;
 };
+
+absl::Status LockOrRefuse(const Descriptor& file, const std::string& path) {
+  if (file.is_open() && flock(file.get(), LOCK_EX | LOCK_NB) == 0) return absl::OkStatus();
+  if (errno != EWOULDBLOCK) return FileError("lock", path, errno);
+  return absl::FailedPreconditionError(
+      absl::StrCat("another server is using ", Printable(path),
+                   ": stop it, or give this one its own --store DIRECTORY or --store memory"));
+}
 
 }  // namespace
 
+// Over NFS only a file's lock reaches other hosts. The directory's is the one that 0.1.0 takes, and
+// keeps a migration from starting under a running server.
 absl::StatusOr<std::unique_ptr<Directory>> OpenDirectory(const std::string& path) {
   std::error_code error;
   if (std::filesystem::create_directories(path, error)) chmod(path.c_str(), 0700);
@@ -132,13 +153,10 @@ absl::StatusOr<std::unique_ptr<Directory>> OpenDirectory(const std::string& path
     return absl::Status(
         cause.code(), absl::StrCat(cause.message(), "; give --store another directory, or memory"));
   }
-  if (flock(directory.get(), LOCK_EX | LOCK_NB) != 0) {
-    if (errno != EWOULDBLOCK) return FileError("lock", path, errno);
-    return absl::FailedPreconditionError(
-        absl::StrCat("another server is using ", Printable(path),
-                     ": stop it, or give this one its own --store DIRECTORY or --store memory"));
-  }
-  return std::make_unique<PosixDirectory>(path, std::move(directory));
+  SLUICE_RETURN_IF_ERROR(LockOrRefuse(directory, path));
+  Descriptor lock = OpenIn(directory, kLockName, O_RDWR | O_CREAT);
+  SLUICE_RETURN_IF_ERROR(LockOrRefuse(lock, path));
+  return std::make_unique<PosixDirectory>(path, std::move(directory), std::move(lock));
 }
 
 }  // namespace sluice

@@ -12,18 +12,17 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "absl/types/span.h"
 
 namespace sluice {
 
-// A file of fixed size, mapped into memory. What is stored in it survives the process at once, and
-// a power cut once it is synced.
-class MappedFile {
+// A file that is open for writing. What is written survives the process at once, and a power cut
+// once it is synced. Any call may hang, as on a frozen file system. Thread-safe.
+class WritableFile {
  public:
-  virtual ~MappedFile() = default;
-  // Aligned to 8 bytes.
-  virtual absl::Span<char> bytes() = 0;
-  // May be called while other threads write.
+  virtual ~WritableFile() = default;
+  // After an error, any part of the bytes may have been written.
+  virtual absl::Status Write(uint64_t offset, absl::string_view bytes) = 0;
+  // After an error, what was not yet synced may be lost, even if a later call succeeds.
   virtual absl::Status Sync() = 0;
 };
 
@@ -35,17 +34,20 @@ class Directory {
   // A file's path, for messages.
   virtual std::string PathOf(absl::string_view name) const = 0;
   virtual absl::StatusOr<std::vector<std::string>> List() = 0;
-  // The whole file, which is synced first. NOT_FOUND if there is none.
-  virtual absl::StatusOr<std::string> Read(const std::string& name) = 0;
+  // The bytes from `offset` on, or the first `most` of them. NOT_FOUND if there is no such file.
+  virtual absl::StatusOr<std::string> Read(const std::string& name, uint64_t offset,
+                                           size_t most) = 0;
 
-  // Writes a small file, atomically and durably. That also makes earlier Creates' names durable.
-  virtual absl::Status Replace(const std::string& name, absl::string_view contents) = 0;
-  // Makes a file of zeros or, if `reused` names one of the same size, renames that. Its space is
-  // reserved, so that storing to it cannot fail.
-  virtual absl::StatusOr<std::unique_ptr<MappedFile>> Create(const std::string& name, size_t size,
-                                                             const std::string& reused) = 0;
+  // Makes an empty file, in place of any with that name.
+  virtual absl::StatusOr<std::unique_ptr<WritableFile>> Create(const std::string& name) = 0;
+  virtual absl::Status Rename(const std::string& from, const std::string& to) = 0;
   virtual void Remove(const std::string& name) = 0;
+  // Makes the names durable.
+  virtual absl::Status Sync() = 0;
+
   virtual int64_t FreeBytes() = 0;
+  // An error if the next start would not find these files, as when the directory has been deleted.
+  virtual absl::Status CheckInPlace() = 0;
 };
 
 // Makes the directory if need be, private to its owner, and locks it until the result is destroyed

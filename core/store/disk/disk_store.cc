@@ -1,12 +1,17 @@
 #include "core/store/disk/disk_store.h"
 
+#include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "core/base/log.h"
 #include "core/base/status_macros.h"
-#include "core/store/disk/manifest.h"
-#include "core/store/disk/records.h"
+#include "core/base/text.h"
+#include "core/store/disk/format_1.h"
+#include "core/store/disk/replayer.h"
+#include "core/store/disk/snapshot.h"
+#include "core/store/disk/table_filler.h"
 
 namespace sluice {
 namespace {
@@ -15,14 +20,13 @@ using std::chrono::steady_clock;
 
 // Leaves most of the promised second for the disk to do it in.
 constexpr std::chrono::milliseconds kSyncEvery(250);
-constexpr std::chrono::microseconds kSnapshotSlice(500);
+constexpr std::chrono::milliseconds kKeepUpEvery(50);
 constexpr std::chrono::seconds kRetryEvery(1);
-// What the log may hold beyond the size of the live state in memory, which is about two snapshots.
-// More would make snapshots rarer, and restarts slower.
-constexpr int64_t kSlackSegments = 8;
-
-// A disk with less than this beyond a snapshot's room is filling.
-constexpr int64_t kLowSegments = 4;
+constexpr std::chrono::microseconds kSnapshotPause(500);
+// A large reload is written in pieces of this many records, so that no write takes long.
+constexpr size_t kEpochsPerWrite = 1024;
+// What an epoch's record takes.
+constexpr int64_t kEpochBytes = 46;
 
 // The notes that this thread has yet to commit.
 thread_local ChangeEncoder uncommitted;
@@ -30,163 +34,238 @@ thread_local ChangeEncoder uncommitted;
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<DiskStore>> DiskStore::Open(std::unique_ptr<Directory> directory,
-                                                           const DiskOptions& options) {
-  SLUICE_ASSIGN_OR_RETURN(Recovered recovered, Recover(*directory, options.memory.max_bytes));
-  RemoveUnlistedSegments(*directory, recovered.manifest);
-  // The journal publishes this shorter list before it makes that segment again.
-  if (recovered.last_is_unused) {
-    --recovered.manifest.end_segment;
-    recovered.sizes.pop_back();
-  }
-  return std::unique_ptr<DiskStore>(
-      new DiskStore(std::move(directory), options, std::move(recovered)));
-}
+                                                           const DiskOptions& options,
+                                                           const PolicySet& policies) {
+  SLUICE_ASSIGN_OR_RETURN(const std::optional<Manifest> stored, ReadManifest(*directory));
+  const Manifest manifest = stored.value_or(Manifest{.key = RandomFingerprintKey()});
+  std::unique_ptr<DiskStore> store(new DiskStore(std::move(directory), options, manifest.key));
+  SLUICE_RETURN_IF_ERROR(store->Recover(manifest, policies));
 
-absl::StatusOr<DiskStore::Recovered> DiskStore::Recover(Directory& directory, int64_t max_bytes) {
-  SLUICE_ASSIGN_OR_RETURN(const Manifest manifest, ReadManifest(directory));
-  Recovered recovered = {.manifest = manifest, .ledger = std::make_unique<Ledger>(max_bytes)};
-  Replayer replayer(*recovered.ledger);
-  for (uint64_t number = manifest.first_segment; number < manifest.end_segment; ++number) {
-    const std::string name = SegmentName(number);
-    const absl::StatusOr<std::string> file = directory.Read(name);
-    if (absl::IsNotFound(file.status())) return DamageIn(directory, name, "it is missing");
-    SLUICE_RETURN_IF_ERROR(file.status());
-    recovered.last_is_unused = true;
-    const absl::Status read = ReadSegment(*file, number, [&](absl::string_view payload) {
-      recovered.last_is_unused = false;
-      return replayer.Apply(payload);
-    });
-    if (!read.ok()) return DamageIn(directory, name, read.message());
-    recovered.sizes.push_back(std::ssize(*file));
+  // The old files are never built on, as their last pages may be ones that a failed sync left only
+  // in the kernel's cache. If this fails, the store serves all the same, and says so.
+  if (store->Compact().ok() && manifest.version < kDiskFormatVersion) {
+    Log(LogLevel::kInfo,
+        absl::StrCat("moved the state from format ", manifest.version, " to ", kDiskFormatVersion));
   }
-  replayer.Sweep();
-  return recovered;
+  store->memory_.Start();
+  if (options.in_background) {
+    DiskStore& self = *store;
+    self.is_serving_ = true;
+    self.compactor_.Start(kKeepUpEvery, [&self] { return self.KeepUp(); });
+    self.syncer_.Start(kSyncEvery, [&self] {
+      self.Sync().IgnoreError();
+      return kSyncEvery;
+    });
+  }
+  return store;
 }
 
 DiskStore::DiskStore(std::unique_ptr<Directory> directory, const DiskOptions& options,
-                     Recovered recovered)
+                     const FingerprintKey& key)
     : directory_(std::move(directory)),
       options_(options),
-      journal_(*directory_, recovered.manifest, std::move(recovered.sizes), options.segment_bytes,
-               [this] { keeper_.Wake(); }),
-      memory_(options.memory, std::move(recovered.ledger), recovered.manifest.key, this) {
-  // A log this long holds snapshots that were cut short. A server that keeps being restarted would
-  // only add more, so this one is finished first. The journal keeps any failure.
-  const bool overdue =
-      journal_.bytes_on_disk() >
-      UsualLogBytes() + LiveBytes() + 2 * static_cast<int64_t>(options.segment_bytes);
-  (overdue && WantsSnapshot(false) ? Compact() : StartSegment().status()).IgnoreError();
-  ReportHealth();
-  if (!options.in_background) return;
-  syncer_.Start(kSyncEvery, [this] {
-    Sync().IgnoreError();
-    return kSyncEvery;
-  });
-  keeper_.Start(kSyncEvery, [this] { return KeepUp(); });
-}
+      key_(key),
+      journal_(options.stall_time),
+      memory_(options.memory, key, this) {}
 
 DiskStore::~DiskStore() {
-  keeper_.Stop();
+  compactor_.Stop();
   syncer_.Stop();
-  Sync().IgnoreError();
+  journal_.Sync().IgnoreError();
 }
 
-void DiskStore::ApplyPolicies(const std::shared_ptr<const PolicySet>& policies,
-                              SwitchOver switch_over) {
-  memory_.ApplyPolicies(policies, switch_over);
-  // Later changes mean nothing without their definitions.
-  Sync().IgnoreError();
+absl::Status DiskStore::Recover(const Manifest& manifest, const PolicySet& policies) {
+  const auto history = std::make_shared<SettingsHistory>();
+  {
+    TableFiller filler(memory_);
+    SLUICE_RETURN_IF_ERROR(manifest.version == kDiskFormatVersion
+                               ? Replay(*directory_, manifest, filler, *history)
+                               : ReadFormat1(*directory_, manifest, policies, filler));
+  }
+  CounterTables& tables = memory_.tables();
+  if (const Clock* clock = options_.memory.clock) {
+    const Micros now = clock->Now();
+    if (const Micros ahead = tables.latest() - now; ahead > 0) {
+      Log(LogLevel::kWarning, absl::StrCat("the stored state is ", FormatDuration(ahead),
+                                           " ahead of the clock, so its times are moved back"));
+      tables.RewindTo(now);
+      history->Rewind(ahead);
+    }
+    tables.Advance(now);
+  }
+  for (size_t shard = 0; shard < kShards; ++shard) tables.ForgetIdle(shard);
+  const ScopedLock lock(mutex_);
+  history_ = history;
+  return absl::OkStatus();
+}
+
+std::shared_ptr<const SettingsHistory> DiskStore::history() const {
+  const ScopedLock lock(mutex_);
+  return history_;
+}
+
+// A snapshot that begins meanwhile has the new history, and so needs none of these records.
+void DiskStore::PrepareReload(const std::shared_ptr<const SettingsHistory>& history) {
+  std::shared_ptr<const SettingsHistory> previous;
+  {
+    const ScopedLock lock(mutex_);
+    previous = std::exchange(history_, history);
+  }
+  size_t count = 0;
+  history->ForEachChange(*previous, [&](const SettingsHistory::Entry& entry) {
+    journal_.Append([&](RecordWriter& records) { records.AddEpoch(entry); });
+    if (++count % kEpochsPerWrite == 0) journal_.Flush();
+  });
+}
+
+void DiskStore::ApplyReload(SettingsHistory& history) {
+  memory_.ApplyReload(history);
+  journal_.Append([&](RecordWriter& records) { records.AddReload(history.began()); });
+}
+
+void DiskStore::Note(const CounterChange& change) { uncommitted.Add(change); }
+
+void DiskStore::Commit(Micros now) {
+  ChangeEncoder& changes = uncommitted;
+  if (changes.empty()) return;
+  journal_.Append([&](RecordWriter& records) { records.AddChanges(changes, now); });
 }
 
 StoreStatus DiskStore::status() const {
   StoreStatus status = memory_.status();
   status.kind = "disk";
-  status.errors = journal_.failures();
-  status.disk_bytes = journal_.bytes_on_disk() + journal_.reusable_bytes();
-  const std::lock_guard lock(health_);
-  if (!problem_.empty()) status.problem = problem_;
+  status.errors = errors_;
+  status.disk_bytes = snapshot_bytes_ + LogBytes();
+  status.stalled = journal_.is_stalled();
+  status.ready = !status.stalled;
+  if (std::string problem = Problem(); !problem.empty()) status.problem = std::move(problem);
+  if (status.stalled) {
+    status.problem = "the disk is not answering, and one thread's calls are waiting for it";
+  }
   return status;
 }
 
 absl::Status DiskStore::Sync() {
+  if (const absl::Status in_place = directory_->CheckInPlace(); !in_place.ok()) {
+    journal_.Stop(in_place);
+  }
   absl::Status synced = journal_.Sync();
-  ReportHealth();
+  if (!synced.ok()) ReportProblem(synced, /*is_logging=*/false);
   return synced;
 }
 
-absl::Status DiskStore::Compact() { return AdvanceSnapshot(steady_clock::time_point::max()); }
-
-void DiskStore::Define(absl::Span<const Definition* const> definitions, Micros now) {
-  journal_.Append(EncodeDefinitions(definitions, now));
+// A counter takes less on the disk than in memory.
+int64_t DiskStore::SnapshotBytes() const {
+  return memory_.tables().budget().used_bytes() +
+         kEpochBytes * static_cast<int64_t>(history()->size()) + options_.log_slack_bytes / 128;
 }
 
-void DiskStore::Note(const Change& change) { uncommitted.Add(change); }
-
-void DiskStore::Commit(Micros now) {
-  if (!uncommitted.empty()) journal_.Append(uncommitted.Finish(now));
+// That bound is generous, so on a disk that is too small for it the log still gets a little.
+int64_t DiskStore::LeaveRoomForSnapshot() {
+  const int64_t free = directory_->FreeBytes();
+  const int64_t room = std::max(free - SnapshotBytes(), free / 8);
+  journal_.SetRoom(room);
+  return room;
 }
 
+// Only a snapshot frees space. On a small disk it begins once the log has a third of its room,
+// which leaves the rest for the decisions that are made meanwhile.
 PeriodicTask::Pause DiskStore::KeepUp() {
-  const bool has_spare = journal_.Maintain();
-  if (!snapshot_ && (steady_clock::now() < next_attempt_ || !WantsSnapshot(has_spare)))
-    return kSyncEvery;
-  if (!AdvanceSnapshot(steady_clock::now() + kSnapshotSlice).ok()) {
-    next_attempt_ = steady_clock::now() + kRetryEvery;
-  }
-  return kSnapshotSlice;
+  const int64_t usual_log_bytes = memory_.tables().budget().used_bytes() + options_.log_slack_bytes;
+  const bool is_long = LogBytes() > std::min(usual_log_bytes, LeaveRoomForSnapshot() / 2);
+  if (!is_long && journal_.failure().ok() && Problem().empty()) return kKeepUpEvery;
+  const steady_clock::time_point start = steady_clock::now();
+  if (Compact().ok()) return kKeepUpEvery;
+  return kRetryEvery + 4 * std::chrono::ceil<PeriodicTask::Pause>(steady_clock::now() - start);
 }
 
-int64_t DiskStore::UsualLogBytes() const {
-  return LiveBytes() + kSlackSegments * static_cast<int64_t>(options_.segment_bytes);
-}
-
-// Only a snapshot frees space, so on a disk that is filling it comes while there is still room for
-// it. It is smaller than the same state in memory. One that could not finish would only use up the
-// room that the log or the next attempt needs.
-bool DiskStore::WantsSnapshot(bool has_spare) const {
-  const auto segment = static_cast<int64_t>(options_.segment_bytes);
-  const int64_t needed = (LiveBytes() / segment + 1) * segment;
-  const int64_t room =
-      directory_->FreeBytes() + journal_.reusable_bytes() + (has_spare ? segment : 0);
-  const int64_t allowed =
-      room < needed + kLowSegments * segment ? needed + segment + segment / 2 : UsualLogBytes();
-  return room >= needed && (journal_.bytes_on_disk() > allowed || !journal_.failure().ok());
-}
-
-absl::Status DiskStore::AdvanceSnapshot(steady_clock::time_point deadline) {
-  if (!snapshot_) {
-    SLUICE_ASSIGN_OR_RETURN(const uint64_t first_segment, StartSegment());
-    snapshot_ = Snapshot{first_segment};
+absl::Status DiskStore::Compact() {
+  const ScopedLock compacting(compacting_);
+  const absl::Status failure = journal_.failure();
+  if (is_serving_ && !failure.ok()) ReportProblem(failure, /*is_logging=*/false);
+  absl::Status taken = TakeSnapshot(/*after_failure=*/!failure.ok());
+  if (absl::IsCancelled(taken)) return taken;
+  if (!taken.ok()) {
+    // A log that follows a gap is worth nothing without its snapshot.
+    if (!failure.ok()) journal_.Stop(taken);
+    ReportProblem(taken, /*is_logging=*/journal_.failure().ok());
+    RemoveGarbage().IgnoreError();
+    return taken;
   }
-  while (snapshot_->next_shard < kShards) {
-    memory_.ledger().Sweep(snapshot_->next_shard++, this);
-    if (steady_clock::now() >= deadline) return absl::OkStatus();
-  }
-  const uint64_t first_segment = std::exchange(snapshot_, std::nullopt)->first_segment;
-  SLUICE_RETURN_IF_ERROR(Sync());
-  SLUICE_RETURN_IF_ERROR(journal_.DropBefore(first_segment, UsualLogBytes()));
-  const std::lock_guard lock(health_);
-  if (!std::exchange(problem_, "").empty()) Log(LogLevel::kInfo, "the disk has caught up");
+  SLUICE_RETURN_IF_ERROR(journal_.failure());
+  if (!Problem().empty()) Log(LogLevel::kInfo, "the disk has caught up");
+  const ScopedLock lock(mutex_);
+  problem_.clear();
   return absl::OkStatus();
 }
 
-// A segment that a reader may begin at starts with the definitions.
-absl::StatusOr<uint64_t> DiskStore::StartSegment() {
-  Ledger& ledger = memory_.ledger();
-  absl::StatusOr<uint64_t> number;
-  ledger.WhileDefined(
-      [&] { number = journal_.Start(EncodeDefinitions(ledger.definitions(), ledger.latest())); });
-  return number;
+// The manifest is read again, since a write of it that failed may still have taken effect.
+absl::StatusOr<Manifest> DiskStore::RemoveGarbage() {
+  SLUICE_RETURN_IF_ERROR(directory_->CheckInPlace());
+  SLUICE_RETURN_IF_ERROR(directory_->Sync());
+  SLUICE_ASSIGN_OR_RETURN(const std::optional<Manifest> stored, ReadManifest(*directory_));
+  const Manifest manifest = stored.value_or(Manifest{.key = key_});
+  if (!stored) SLUICE_RETURN_IF_ERROR(WriteManifest(*directory_, manifest));
+  RemoveUnlistedFiles(*directory_, manifest);
+  return manifest;
 }
 
-void DiskStore::ReportHealth() {
-  const absl::Status failure = journal_.failure();
-  const std::lock_guard lock(health_);
-  if (failure.ok() || !problem_.empty()) return;
-  problem_ = absl::StrCat(failure.message(),
-                          ". Limits hold, from memory, but a restart would forget what is decided "
-                          "until the disk has room again");
-  Log(LogLevel::kError, problem_);
+// Adds a log to `manifest`. One that follows a gap is listed on the disk only with its snapshot.
+absl::Status DiskStore::BeginLog(Manifest& manifest, bool after_failure) {
+  const uint64_t number = manifest.end_log++;
+  SLUICE_ASSIGN_OR_RETURN(auto log, FrameFile::Create(*directory_, LogName(number), number));
+  if (!after_failure) SLUICE_RETURN_IF_ERROR(WriteManifest(*directory_, manifest));
+  after_failure ? journal_.Start(std::move(log)) : journal_.Rotate(std::move(log));
+  newest_log_ = number;
+  written_before_new_log_ = journal_.bytes_written();
+  return absl::OkStatus();
+}
+
+absl::Status DiskStore::TakeSnapshot(bool after_failure) {
+  SLUICE_ASSIGN_OR_RETURN(Manifest manifest, RemoveGarbage());
+  LeaveRoomForSnapshot();
+  // After an attempt that failed, the log that was begun for it will do.
+  if (after_failure || newest_log_ == manifest.first_log) {
+    if (!after_failure) manifest.end_log = newest_log_ + 1;
+    SLUICE_RETURN_IF_ERROR(BeginLog(manifest, after_failure));
+  }
+  const uint64_t number = newest_log_;
+  SLUICE_ASSIGN_OR_RETURN(auto file, FrameFile::Create(*directory_, SnapshotName(number), number));
+  SLUICE_RETURN_IF_ERROR(WriteSnapshot(memory_.tables(), *history(), *file, [this] {
+    const bool goes_on = !is_serving_ || compactor_.Rest(kSnapshotPause);
+    return goes_on ? absl::OkStatus() : absl::CancelledError();
+  }));
+  // The log must reach as far as the snapshot, or replaying it would put counters back. If it has
+  // failed, the snapshot is still the best that there is, and frees the old files' space.
+  journal_.Sync().IgnoreError();
+  manifest = {.key = key_, .first_log = number, .end_log = number + 1};
+  SLUICE_RETURN_IF_ERROR(WriteManifest(*directory_, manifest));
+  RemoveUnlistedFiles(*directory_, manifest);
+  written_before_snapshot_ = written_before_new_log_;
+  snapshot_bytes_ = file->size();
+  LeaveRoomForSnapshot();
+  return absl::OkStatus();
+}
+
+std::string DiskStore::Problem() const {
+  const ScopedLock lock(mutex_);
+  return problem_;
+}
+
+// Later failures mostly follow from the one that stopped the log, so that one stays.
+void DiskStore::ReportProblem(const absl::Status& failure, bool is_logging) {
+  const std::string problem = absl::StrCat(
+      failure.message(), is_logging ? ". Decisions are logged, but the log cannot be shortened"
+                                    : ". Limits hold, from memory, but a restart would forget what "
+                                      "is decided until the disk works again");
+  {
+    const ScopedLock lock(mutex_);
+    if (!problem_.empty() && (is_logging || problem_stopped_log_)) return;
+    problem_ = problem;
+    problem_stopped_log_ = !is_logging;
+  }
+  ++errors_;
+  Log(LogLevel::kError, problem);
 }
 
 }  // namespace sluice

@@ -5,14 +5,15 @@
 #include <chrono>
 #include <cstdint>
 #include <memory>
-#include <mutex>
-#include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/base/mutex.h"
 #include "core/base/periodic_task.h"
 #include "core/store/disk/directory.h"
 #include "core/store/disk/journal.h"
+#include "core/store/disk/manifest.h"
 #include "core/store/memory/memory_store.h"
 #include "core/store/store.h"
 
@@ -20,76 +21,91 @@ namespace sluice {
 
 struct DiskOptions {
   MemoryOptions memory;
-  size_t segment_bytes = size_t{16} << 20;
+  // How much longer than the counters' memory the log may grow. More would make snapshots rarer,
+  // and restarts slower.
+  int64_t log_slack_bytes = int64_t{128} << 20;
   // If false, the owner calls Sync and Compact.
   bool in_background = true;
+  // How long a write may take before other threads stop waiting for it.
+  std::chrono::microseconds stall_time = std::chrono::seconds(1);
 };
 
 // A memory store that logs each change before it answers. Every answered decision survives the
 // process, and all but the last second's survive the machine. If the disk fails it goes on from
 // memory, and catches up when it can.
 //
-// The log is kept short by snapshots in the log itself: each shard in turn appends all that it
-// holds, in among the decisions, and then the segments from before the snapshot began are removed.
+// The state is a snapshot, and the log from when that began. A new snapshot is how the store keeps
+// the log short, and also how it starts, migrates, and catches up after a failure. Until the
+// manifest lists it, it is garbage that the next attempt removes.
 class DiskStore final : public Store, private Recorder {
  public:
   // Reads the directory's state. Damage, or a newer format, is an error and changes no file.
+  // `policies` are those that will be in force, which only a migration needs.
   static absl::StatusOr<std::unique_ptr<DiskStore>> Open(std::unique_ptr<Directory> directory,
-                                                         const DiskOptions& options);
+                                                         const DiskOptions& options,
+                                                         const PolicySet& policies);
   ~DiskStore() override;
 
   bool uses_caller_time() const override { return memory_.uses_caller_time(); }
   bool Decide(Batch& batch, const Done& done) override { return memory_.Decide(batch, done); }
-  void ApplyPolicies(const std::shared_ptr<const PolicySet>& policies,
-                     SwitchOver switch_over) override;
+  void Flush() override { journal_.Flush(); }
+  void PrepareReload(const std::shared_ptr<const SettingsHistory>& history) override;
+  void ApplyReload(SettingsHistory& history) override;
+  std::shared_ptr<const SettingsHistory> history() const override;
   StoreStatus status() const override;
+
+  // The limits that have counters, whether or not the policies have them.
+  std::vector<std::shared_ptr<LimitMemory>> Limits() const {
+    return memory_.tables().budget().Limits();
+  }
 
   // Makes every answered decision survive a power cut.
   absl::Status Sync();
-  // Takes a snapshot now, whole. That also ends a failure, if the disk allows.
-  absl::Status Compact();
+  // Takes a snapshot. That also ends a failure, if the disk allows.
+  absl::Status Compact() ABSL_LOCKS_EXCLUDED(compacting_);
 
  private:
-  struct Recovered {
-    Manifest manifest;
-    Journal::Sizes sizes;
-    std::unique_ptr<Ledger> ledger;
-    bool last_is_unused = false;
-  };
-  struct Snapshot {
-    uint64_t first_segment;
-    size_t next_shard = 0;
-  };
+  DiskStore(std::unique_ptr<Directory> directory, const DiskOptions& options,
+            const FingerprintKey& key);
+  absl::Status Recover(const Manifest& manifest, const PolicySet& policies);
 
-  static absl::StatusOr<Recovered> Recover(Directory& directory, int64_t max_bytes);
-  DiskStore(std::unique_ptr<Directory> directory, const DiskOptions& options, Recovered recovered);
-
-  void Define(absl::Span<const Definition* const> definitions, Micros now) override;
-  void Note(const Change& change) override;
+  void Note(const CounterChange& change) override;
   void Commit(Micros now) override;
 
   PeriodicTask::Pause KeepUp();
-  int64_t LiveBytes() const { return memory_.ledger().budget().used_bytes(); }
-  int64_t UsualLogBytes() const;
-  bool WantsSnapshot(bool has_spare) const;
-  // Takes a snapshot further until it is done or `deadline` has passed.
-  absl::Status AdvanceSnapshot(std::chrono::steady_clock::time_point deadline);
-  absl::StatusOr<uint64_t> StartSegment();
-  void ReportHealth();
+  // At least what a snapshot would take.
+  int64_t SnapshotBytes() const;
+  // Lets the log take the free space that a snapshot does not need, and returns how much that is.
+  int64_t LeaveRoomForSnapshot();
+  int64_t LogBytes() const { return journal_.bytes_written() - written_before_snapshot_; }
+
+  absl::StatusOr<Manifest> RemoveGarbage() ABSL_EXCLUSIVE_LOCKS_REQUIRED(compacting_);
+  absl::Status BeginLog(Manifest& manifest, bool after_failure)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(compacting_);
+  absl::Status TakeSnapshot(bool after_failure) ABSL_EXCLUSIVE_LOCKS_REQUIRED(compacting_);
+  std::string Problem() const ABSL_LOCKS_EXCLUDED(mutex_);
+  void ReportProblem(const absl::Status& failure, bool is_logging) ABSL_LOCKS_EXCLUDED(mutex_);
 
   const std::unique_ptr<Directory> directory_;
   const DiskOptions options_;
+  const FingerprintKey key_;
   Journal journal_;
   MemoryStore memory_;
 
-  // These belong to the background thread, or else to the owner.
-  std::optional<Snapshot> snapshot_;
-  std::chrono::steady_clock::time_point next_attempt_;
+  Mutex compacting_;
+  uint64_t newest_log_ ABSL_GUARDED_BY(compacting_) = 0;
+  int64_t written_before_new_log_ ABSL_GUARDED_BY(compacting_) = 0;
+  std::atomic<int64_t> written_before_snapshot_ = 0;
+  std::atomic<int64_t> snapshot_bytes_ = 0;
+  std::atomic<int64_t> errors_ = 0;
+  std::atomic<bool> is_serving_ = false;  // So a snapshot shares the core.
 
-  mutable std::mutex health_;
-  std::string problem_;  // Set from a failure until a snapshot has caught up.
+  mutable Mutex mutex_;
+  std::shared_ptr<const SettingsHistory> history_ ABSL_GUARDED_BY(mutex_);
+  std::string problem_ ABSL_GUARDED_BY(mutex_);  // From a failure until a snapshot has caught up.
+  bool problem_stopped_log_ ABSL_GUARDED_BY(mutex_) = false;
 
-  PeriodicTask keeper_;  // Makes spare segments, and takes snapshots.
+  PeriodicTask compactor_;
   PeriodicTask syncer_;
 };
 

@@ -1,149 +1,113 @@
 #include "core/store/disk/journal.h"
 
-#include <algorithm>
 #include <utility>
 
-#include "core/base/status_macros.h"
-
 namespace sluice {
+namespace {
 
-Journal::Journal(Directory& directory, const Manifest& manifest, Sizes sizes, size_t segment_bytes,
-                 std::function<void()> on_spare_taken)
-    : directory_(directory),
-      segment_bytes_(segment_bytes),
-      on_spare_taken_(std::move(on_spare_taken)),
-      manifest_(manifest),
-      sizes_(std::move(sizes)),
-      first_own_segment_(manifest.end_segment) {
-  for (const int64_t size : sizes_) bytes_on_disk_ += size;
+// The most that waits in memory for a stuck write, and the most that an idle buffer keeps.
+constexpr size_t kMaxBufferBytes = size_t{32} << 20;
+constexpr size_t kUsualBufferBytes = size_t{1} << 20;
+
+}  // namespace
+
+void Journal::Append(absl::FunctionRef<void(RecordWriter&)> add) {
+  const ScopedLock lock(appending_);
+  add(buffer_);
+  if (buffer_.frame().size() > kMaxBufferBytes && is_stalled()) {
+    failure_.Update(absl::UnavailableError("the disk has not answered for too long"));
+  }
+  if (!failure_.ok()) return buffer_.frame().Clear();
+  appended_.store(appended_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
 }
 
-void Journal::Append(absl::string_view payload) {
-  const Frame frame(payload);
-  const std::lock_guard lock(appending_);
-  if (active_ != nullptr && (active_->Fits(frame) || Rotate(frame).ok())) active_->Append(frame);
+void Journal::Flush() {
+  const uint64_t wanted = appended_.load(std::memory_order_relaxed);
+  while (flushed_.load(std::memory_order_acquire) < wanted && !is_stalled()) {
+    if (!writing_.TryLockForAMoment()) continue;
+    if (flushed_.load(std::memory_order_relaxed) < wanted) WriteBuffer();
+    writing_.unlock();
+  }
 }
 
-absl::Status Journal::failure() const {
-  const std::lock_guard lock(appending_);
-  return failure_;
+bool Journal::is_stalled() const {
+  const SteadyTime began = write_began_.load(std::memory_order_relaxed);
+  return began != SteadyTime::max() && std::chrono::steady_clock::now() - began >= stall_time_;
 }
 
-absl::StatusOr<uint64_t> Journal::Start(absl::string_view payload) {
-  const Frame frame(payload);
-  Maintain();  // Outside the lock, so that appends do not wait for the disk.
-  const std::lock_guard lock(appending_);
-  SLUICE_RETURN_IF_ERROR(Rotate(frame));
-  failure_ = absl::OkStatus();
-  active_->Append(frame);
-  return active_->number();
-}
-
-bool Journal::Maintain() {
-  std::unique_lock lock(files_);
-  // A failure matters only once the active segment is full, and this is tried again then.
-  const bool has_spare = spare_ != nullptr || MakeSpare(segment_bytes_).ok();
-  const bool quiet = std::chrono::steady_clock::now() - last_rotation_ > std::chrono::seconds(2);
-  lock.unlock();
-  if (quiet) RemoveReusable(0);
-  return has_spare;
+void Journal::WriteBuffer(std::shared_ptr<FrameFile> next) {
+  uint64_t appended = 0;
+  {
+    const ScopedLock lock(appending_);
+    appended = appended_.load(std::memory_order_relaxed);
+    if (next != nullptr) {
+      buffer_.AddEndOfLog();
+      buffer_.ForgetDeclarations();
+    }
+    if (!failure_.ok()) buffer_.frame().Clear();
+    std::swap(outgoing_, buffer_.frame());
+  }
+  if (!outgoing_.empty()) {
+    const int64_t total = bytes_written_ + static_cast<int64_t>(outgoing_.size());
+    write_began_.store(std::chrono::steady_clock::now(), std::memory_order_relaxed);
+    const absl::Status written =
+        total <= max_bytes_written_
+            ? file_->Append(outgoing_)
+            : absl::ResourceExhaustedError(
+                  "No space left on device for the log, as a snapshot needs the rest");
+    write_began_.store(SteadyTime::max(), std::memory_order_relaxed);
+    if (written.ok()) {
+      bytes_written_.store(total, std::memory_order_relaxed);
+    } else {
+      Stop(written);
+    }
+    if (!written.ok() || outgoing_.capacity() > kUsualBufferBytes) outgoing_ = Frame();
+  }
+  if (next != nullptr) ended_file_ = std::exchange(file_, std::move(next));
+  flushed_.store(appended, std::memory_order_release);
 }
 
 absl::Status Journal::Sync() {
-  const std::lock_guard syncing(syncing_);
-  std::vector<std::pair<std::shared_ptr<Segment>, size_t>> lengths;
+  const ScopedLock syncing(syncing_);
+  std::shared_ptr<FrameFile> ended;
+  std::shared_ptr<FrameFile> current;
   {
-    const std::lock_guard lock(appending_);
-    for (const auto& segment : unsynced_) lengths.emplace_back(segment, segment->length());
-    unsynced_.clear();
-    if (active_ != nullptr) lengths.emplace_back(active_, active_->length());
+    const ScopedLock lock(writing_);
+    WriteBuffer();
+    ended = std::move(ended_file_);
+    current = file_;
   }
-  for (const auto& [segment, length] : lengths) {
-    const absl::Status synced = segment->Sync(length);
-    if (synced.ok()) continue;
-    const std::lock_guard lock(appending_);
-    return Stop(synced);
+  for (FrameFile* file : {ended.get(), current.get()}) {
+    const absl::Status synced = file != nullptr ? file->Sync() : absl::OkStatus();
+    if (!synced.ok()) Stop(synced);
   }
   return failure();
 }
 
-absl::Status Journal::DropBefore(uint64_t number, int64_t reusable_bytes) {
-  std::vector<uint64_t> useless;
-  {
-    const std::lock_guard lock(files_);
-    Manifest shorter = manifest_;
-    const uint64_t first = std::exchange(shorter.first_segment, number);
-    SLUICE_RETURN_IF_ERROR(Publish(shorter));
-    for (uint64_t i = first; i < number; ++i, sizes_.pop_front()) {
-      bytes_on_disk_ -= sizes_.front();
-      if (i < first_own_segment_ || sizes_.front() != file_bytes_) {
-        useless.push_back(i);
-      } else {
-        reusable_.push_back(i);
-        reusable_bytes_ += file_bytes_;
-      }
-    }
-  }
-  for (const uint64_t i : useless) directory_.Remove(SegmentName(i));
-  RemoveReusable(reusable_bytes);
-  return absl::OkStatus();
+void Journal::Rotate(std::shared_ptr<FrameFile> next) {
+  const ScopedLock lock(writing_);
+  WriteBuffer(std::move(next));
 }
 
-std::string Journal::TakeReusable() {
-  std::string name = SegmentName(reusable_.front());
-  reusable_.pop_front();
-  reusable_bytes_ -= file_bytes_;
-  return name;
+void Journal::Start(std::shared_ptr<FrameFile> file) {
+  // An old file's failure must not be taken for the new one's.
+  const ScopedLock syncing(syncing_);
+  const ScopedLock writing(writing_);
+  file_.swap(file);
+  ended_file_ = nullptr;
+  const ScopedLock appending(appending_);
+  buffer_ = RecordWriter();
+  failure_ = absl::OkStatus();
 }
 
-// Removing a file is slow, so it is done outside the lock.
-void Journal::RemoveReusable(int64_t bytes_to_keep) {
-  std::vector<std::string> names;
-  {
-    const std::lock_guard lock(files_);
-    while (reusable_bytes_ > bytes_to_keep) names.push_back(TakeReusable());
-  }
-  for (const std::string& name : names) directory_.Remove(name);
+void Journal::Stop(const absl::Status& cause) {
+  const ScopedLock lock(appending_);
+  failure_.Update(cause);
 }
 
-absl::Status Journal::Rotate(const Frame& frame) {
-  const std::lock_guard lock(files_);
-  if (spare_ == nullptr || !spare_->Fits(frame)) {
-    const absl::Status made = MakeSpare(std::max(segment_bytes_, frame.size()));
-    if (!made.ok()) return Stop(made);
-  }
-  if (active_ != nullptr) unsynced_.push_back(std::move(active_));
-  active_ = std::move(spare_);
-  last_rotation_ = std::chrono::steady_clock::now();
-  on_spare_taken_();
-  return absl::OkStatus();
-}
-
-absl::Status Journal::Stop(const absl::Status& cause) {
-  if (active_ != nullptr) unsynced_.push_back(std::move(active_));
-  ++failures_;
-  return failure_ = cause;
-}
-
-absl::Status Journal::Publish(const Manifest& manifest) {
-  absl::Status written = WriteManifest(directory_, manifest);
-  published_ = written.ok();
-  if (published_) manifest_ = manifest;
-  return written;
-}
-
-// The manifest lists a segment only once it exists, and before it holds a frame.
-absl::Status Journal::MakeSpare(size_t room) {
-  if (!published_) SLUICE_RETURN_IF_ERROR(Publish(manifest_));
-  Manifest longer = manifest_;
-  const std::string reused = room == segment_bytes_ && !reusable_.empty() ? TakeReusable() : "";
-  SLUICE_ASSIGN_OR_RETURN(auto segment,
-                          Segment::Create(directory_, longer.end_segment, room, reused));
-  ++longer.end_segment;
-  SLUICE_RETURN_IF_ERROR(Publish(longer));
-  bytes_on_disk_ += sizes_.emplace_back(segment->file_size());
-  spare_ = std::move(segment);
-  return absl::OkStatus();
+absl::Status Journal::failure() const {
+  const ScopedLock lock(appending_);
+  return failure_;
 }
 
 }  // namespace sluice

@@ -4,93 +4,77 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
-#include <deque>
-#include <functional>
+#include <limits>
 #include <memory>
-#include <mutex>
-#include <string>
-#include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
-#include "absl/strings/string_view.h"
-#include "core/base/brief_lock.h"
-#include "core/store/disk/directory.h"
-#include "core/store/disk/manifest.h"
-#include "core/store/disk/segment.h"
+#include "core/base/mutex.h"
+#include "core/store/disk/frame_file.h"
+#include "core/store/disk/records.h"
 
 namespace sluice {
 
-// An append-only log of frames, in a run of segments. Appending is a copy into mapped memory, with
-// no system call while a spare segment is ready.
+// The log that is being written. Thread-safe.
 //
-// After a failure it drops frames until it is started again, since a log with a gap is worth no
-// more than the part before the gap. Thread-safe.
+// Records are appended to a buffer in memory, in the order of the changes. Before a thread answers
+// it flushes, and whichever thread comes first writes all that is there with one call. So no lock
+// over a counter is held while the disk is waited for.
+//
+// After a failure it drops records until it is started again, since a log with a gap is worth no
+// more than the part before the gap.
 class Journal {
  public:
-  // The size of each segment that the manifest lists.
-  using Sizes = std::deque<int64_t>;
+  // A write that takes `stall_time` is taken to be stuck. It is stopped until Start.
+  explicit Journal(std::chrono::microseconds stall_time) : stall_time_(stall_time) {}
 
-  // It is stopped until Start. `on_spare_taken` is told, on an appending thread, to call Maintain.
-  Journal(Directory& directory, const Manifest& manifest, Sizes sizes, size_t segment_bytes,
-          std::function<void()> on_spare_taken);
-  ~Journal() { RemoveReusable(0); }
+  void Append(absl::FunctionRef<void(RecordWriter&)> add) ABSL_LOCKS_EXCLUDED(appending_);
 
-  void Append(absl::string_view payload);
-  // Why it is dropping frames, or OK.
-  absl::Status failure() const;
-  int64_t failures() const { return failures_; }
-  // The size of the log, and of the files that wait to be reused.
-  int64_t bytes_on_disk() const { return bytes_on_disk_; }
-  int64_t reusable_bytes() const { return reusable_bytes_; }
+  // Returns once all that was appended is written or dropped, or another thread's write is stuck.
+  // It is then written when that one returns.
+  void Flush() ABSL_LOCKS_EXCLUDED(appending_, writing_);
+  bool is_stalled() const;
 
-  // Begins a segment with `payload`, which ends any failure. Returns the segment's number.
-  absl::StatusOr<uint64_t> Start(absl::string_view payload);
-  // Makes a spare segment if there is none, and returns whether there is one now.
-  bool Maintain();
-  // Makes all that was appended durable.
-  absl::Status Sync();
-  // Drops the segments before `number`. A file that is already cached costs far less to fill than a
-  // new one, so up to `reusable_bytes` of them are kept for as long as segments fill quickly.
-  absl::Status DropBefore(uint64_t number, int64_t reusable_bytes);
+  // Makes all that was appended durable, or says why it is not.
+  absl::Status Sync() ABSL_LOCKS_EXCLUDED(syncing_);
+
+  // Ends the log and goes on in `next`, unless it has stopped.
+  void Rotate(std::shared_ptr<FrameFile> next) ABSL_LOCKS_EXCLUDED(appending_, writing_);
+  // Starts afresh in `file`.
+  void Start(std::shared_ptr<FrameFile> file) ABSL_LOCKS_EXCLUDED(appending_, writing_);
+  void Stop(const absl::Status& cause) ABSL_LOCKS_EXCLUDED(appending_);
+  // Why it is stopped, or OK.
+  absl::Status failure() const ABSL_LOCKS_EXCLUDED(appending_);
+
+  // All that it has ever written. It stops rather than write more than `bytes` from now on.
+  int64_t bytes_written() const { return bytes_written_; }
+  void SetRoom(int64_t bytes) { max_bytes_written_ = bytes_written_ + bytes; }
 
  private:
-  // These need `appending_`.
-  absl::Status Rotate(const Frame& frame);
-  absl::Status Stop(const absl::Status& cause);
-  // These need `files_`.
-  absl::Status Publish(const Manifest& manifest);
-  absl::Status MakeSpare(size_t room);
-  // Takes the oldest file off the reusable ones, and returns its name.
-  std::string TakeReusable();
+  using SteadyTime = std::chrono::steady_clock::time_point;
 
-  void RemoveReusable(int64_t bytes_to_keep);
+  // With `next`, what it writes ends the log.
+  void WriteBuffer(std::shared_ptr<FrameFile> next = nullptr)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(writing_);
 
-  Directory& directory_;
-  const size_t segment_bytes_;
-  const int64_t file_bytes_ = static_cast<int64_t>(Segment::kHeaderBytes + segment_bytes_);
-  const std::function<void()> on_spare_taken_;
-  std::atomic<int64_t> failures_ = 0;
-  std::atomic<int64_t> bytes_on_disk_ = 0;
-  std::atomic<int64_t> reusable_bytes_ = 0;
+  const std::chrono::microseconds stall_time_;
+  // How many appends there have been, and how many of them are written or dropped.
+  std::atomic<uint64_t> appended_ = 0;
+  std::atomic<uint64_t> flushed_ = 0;
+  std::atomic<SteadyTime> write_began_ = SteadyTime::max();
+  std::atomic<int64_t> bytes_written_ = 0;
+  std::atomic<int64_t> max_bytes_written_ = std::numeric_limits<int64_t>::max();
 
-  std::mutex syncing_;
+  Mutex syncing_;
+  BriefLock writing_ ABSL_ACQUIRED_AFTER(syncing_);
+  Frame outgoing_ ABSL_GUARDED_BY(writing_);
+  std::shared_ptr<FrameFile> file_ ABSL_GUARDED_BY(writing_);
+  std::shared_ptr<FrameFile> ended_file_ ABSL_GUARDED_BY(writing_);  // Until it is synced.
 
-  // Taken before `files_`.
-  mutable BriefLock appending_;
-  std::shared_ptr<Segment> active_;                 // Null while it is stopped.
-  std::vector<std::shared_ptr<Segment>> unsynced_;  // Earlier than the active one.
-  absl::Status failure_;
-
-  std::mutex files_;
-  Manifest manifest_;
-  // Whether the disk surely holds `manifest_`. A write that fails may still take effect.
-  bool published_ = false;
-  Sizes sizes_;
-  std::unique_ptr<Segment> spare_;
-  std::chrono::steady_clock::time_point last_rotation_;
-  // Earlier segments were read whole at the start, and so are cached in pieces too large to reuse.
-  const uint64_t first_own_segment_;
-  std::deque<uint64_t> reusable_;
+  mutable BriefLock appending_ ABSL_ACQUIRED_AFTER(writing_);
+  RecordWriter buffer_ ABSL_GUARDED_BY(appending_);
+  absl::Status failure_ ABSL_GUARDED_BY(appending_) =
+      absl::UnavailableError("the log has not begun");
 };
 
 }  // namespace sluice

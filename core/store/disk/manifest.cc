@@ -19,70 +19,86 @@ namespace {
 constexpr char kManifestName[] = "sluice.manifest";
 constexpr uint64_t kManifestMagic = 0x5453'4543'4955'4c53;  // "SLUICEST"
 
-std::optional<uint64_t> SegmentNumber(const std::string& name) {
+constexpr size_t kMaxManifestBytes = 4096;
+
+// The number in the name of a log or a snapshot.
+std::optional<uint64_t> FileNumber(const std::string& name) {
   uint64_t number = 0;
-  const absl::string_view digits = absl::StripSuffix(absl::StripPrefix(name, "sluice-"), ".log");
-  if (absl::SimpleAtoi(digits, &number) && name == SegmentName(number)) return number;
-  return std::nullopt;
+  const absl::string_view rest = absl::StripPrefix(name, "sluice-");
+  if (!absl::SimpleAtoi(rest.substr(0, rest.find('.')), &number)) return std::nullopt;
+  if (name != LogName(number) && name != SnapshotName(number)) return std::nullopt;
+  return number;
 }
 
-// A manifest is written before the first segment, so a segment without one is not a fresh start.
-absl::StatusOr<Manifest> NewManifest(Directory& directory) {
+// A manifest is written before any other file, so those without one are not a fresh start.
+absl::StatusOr<std::optional<Manifest>> NoManifest(Directory& directory) {
   SLUICE_ASSIGN_OR_RETURN(const std::vector<std::string> names, directory.List());
   for (const std::string& name : names) {
-    if (SegmentNumber(name)) return DamageIn(directory, kManifestName, "it is missing");
+    if (FileNumber(name)) return DamageIn(directory, kManifestName, "it is missing");
   }
-  return Manifest{.key = RandomFingerprintKey()};
+  return std::optional<Manifest>();
 }
 
 }  // namespace
 
-absl::StatusOr<Manifest> ReadManifest(Directory& directory) {
-  const absl::StatusOr<std::string> file = directory.Read(kManifestName);
-  if (absl::IsNotFound(file.status())) return NewManifest(directory);
+absl::StatusOr<std::optional<Manifest>> ReadManifest(Directory& directory) {
+  const absl::StatusOr<std::string> file = directory.Read(kManifestName, 0, kMaxManifestBytes);
+  if (absl::IsNotFound(file.status())) return NoManifest(directory);
   SLUICE_RETURN_IF_ERROR(file.status());
 
   ByteReader reader(*file);
   if (reader.Get<uint64_t>() != kManifestMagic) {
     return DamageIn(directory, kManifestName, "it is not a manifest of Sluice's");
   }
-  if (const auto version = reader.Get<uint32_t>(); version > kDiskFormatVersion) {
+  Manifest manifest = {.version = reader.Get<uint32_t>()};
+  if (manifest.version > kDiskFormatVersion) {
     return absl::FailedPreconditionError(absl::StrCat(
-        Printable(directory.PathOf(kManifestName)), " has format ", version,
+        Printable(directory.PathOf(kManifestName)), " has format ", manifest.version,
         ", and this server reads up to ", kDiskFormatVersion,
         ". Nothing was changed. Run a newer Sluice, or give --store another directory"));
   }
-  Manifest manifest;
   manifest.key = reader.Get<FingerprintKey>();
-  manifest.first_segment = reader.Get<uint64_t>();
-  manifest.end_segment = reader.Get<uint64_t>();
+  manifest.first_log = reader.Get<uint64_t>();
+  manifest.end_log = reader.Get<uint64_t>();
   const auto checksum = reader.Get<uint64_t>();
-  if (!reader.ok() || !reader.at_end() || manifest.first_segment > manifest.end_segment ||
+  if (!reader.ok() || !reader.at_end() || manifest.first_log > manifest.end_log ||
       checksum != XXH3_64bits(file->data(), file->size() - sizeof checksum)) {
     return DamageIn(directory, kManifestName, "its checksum is wrong");
   }
-  return manifest;
+  return std::optional(manifest);
 }
 
 absl::Status WriteManifest(Directory& directory, const Manifest& manifest) {
   ByteWriter writer;
   writer.Put(kManifestMagic);
-  writer.Put(kDiskFormatVersion);
+  writer.Put(manifest.version);
   writer.Put(manifest.key);
-  writer.Put(manifest.first_segment);
-  writer.Put(manifest.end_segment);
+  writer.Put(manifest.first_log);
+  writer.Put(manifest.end_log);
   writer.Put<uint64_t>(XXH3_64bits(writer.bytes().data(), writer.size()));
-  return directory.Replace(kManifestName, writer.bytes());
+
+  const std::string draft = absl::StrCat(kManifestName, ".new");
+  SLUICE_ASSIGN_OR_RETURN(const auto file, directory.Create(draft));
+  SLUICE_RETURN_IF_ERROR(file->Write(0, writer.bytes()));
+  SLUICE_RETURN_IF_ERROR(file->Sync());
+  SLUICE_RETURN_IF_ERROR(directory.Sync());  // The files that it lists come first.
+  SLUICE_RETURN_IF_ERROR(directory.Rename(draft, kManifestName));
+  return directory.Sync();
 }
 
-std::string SegmentName(uint64_t number) { return absl::StrFormat("sluice-%010d.log", number); }
+std::string LogName(uint64_t number) { return absl::StrFormat("sluice-%010d.log", number); }
 
-void RemoveUnlistedSegments(Directory& directory, const Manifest& manifest) {
+std::string SnapshotName(uint64_t number) {
+  return absl::StrFormat("sluice-%010d.snapshot", number);
+}
+
+void RemoveUnlistedFiles(Directory& directory, const Manifest& manifest) {
   for (const std::string& name : directory.List().value_or(std::vector<std::string>())) {
-    const std::optional<uint64_t> number = SegmentNumber(name);
-    if (number && (*number < manifest.first_segment || *number >= manifest.end_segment)) {
-      directory.Remove(name);
-    }
+    const std::optional<uint64_t> number = FileNumber(name);
+    if (!number) continue;
+    const bool is_listed = *number >= manifest.first_log && *number < manifest.end_log &&
+                           (name == LogName(*number) || *number == manifest.first_log);
+    if (!is_listed) directory.Remove(name);
   }
 }
 

@@ -2,32 +2,37 @@
 #define SLUICE_CORE_STORE_DISK_MANIFEST_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "core/base/fingerprint.h"
 #include "core/store/disk/directory.h"
-#include "core/store/fingerprint.h"
 
 namespace sluice {
 
 // The version of the format that docs/storage.md describes.
-inline constexpr uint32_t kDiskFormatVersion = 1;
+inline constexpr uint32_t kDiskFormatVersion = 2;
 
-// The root of a state directory: its secret key, and which segments make up its log.
+// The root of a state directory: its secret key, and which files hold its state. Those are the
+// snapshot with the first log's number, and then the logs.
 struct Manifest {
+  uint32_t version = kDiskFormatVersion;
   FingerprintKey key{};
-  uint64_t first_segment = 1;
-  uint64_t end_segment = 1;  // One past the last.
+  uint64_t first_log = 1;
+  uint64_t end_log = 1;  // One past the last. With no log there is no snapshot either.
 };
 
-// The directory's manifest, or a new one, not yet written, if it holds no state.
-absl::StatusOr<Manifest> ReadManifest(Directory& directory);
+// None if the directory holds no state.
+absl::StatusOr<std::optional<Manifest>> ReadManifest(Directory& directory);
+// Atomic and durable. After an error, either the old manifest or the new one is in force.
 absl::Status WriteManifest(Directory& directory, const Manifest& manifest);
 
-std::string SegmentName(uint64_t number);
-// Removes the segments that the manifest does not list, which a crash can leave.
-void RemoveUnlistedSegments(Directory& directory, const Manifest& manifest);
+std::string LogName(uint64_t number);
+std::string SnapshotName(uint64_t number);
+// Removes the logs and snapshots that the manifest does not list.
+void RemoveUnlistedFiles(Directory& directory, const Manifest& manifest);
 
 // An error that names a file, what is wrong with it, and the way out.
 absl::Status DamageIn(const Directory& directory, absl::string_view name, absl::string_view what);

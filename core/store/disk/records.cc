@@ -1,38 +1,9 @@
 #include "core/store/disk/records.h"
 
-#include <algorithm>
-#include <array>
-#include <optional>
 #include <utility>
 
 namespace sluice {
 namespace {
-
-enum PayloadKind : uint8_t { kDefinitionsPayload = 1, kChangesPayload = 2 };
-constexpr size_t kPayloadTimeOffset = 1;
-
-// A change's head holds these bits, and above them the index of its definition.
-constexpr uint32_t kOverflowBit = 1;
-constexpr uint32_t kTaggedBit = 2;
-constexpr uint32_t kWholeBit = 4;
-constexpr uint32_t kAmountsBit = 8;
-constexpr uint32_t kCountedBit = 16;  // Without it there is one mark.
-constexpr int kDefinitionShift = 5;
-
-// Changes that are read, and their counters prefetched, before any is applied.
-constexpr size_t kReadAhead = 32;
-
-// A mark's time is written as its distance from the one before, with the sign in the lowest bit.
-void PutTime(Micros time, Micros& last_time, ByteWriter& writer) {
-  const int64_t step = time - std::exchange(last_time, time);
-  writer.PutVarint(static_cast<uint64_t>(step << 1 ^ step >> 63));
-}
-
-Micros GetTime(ByteReader& reader, Micros& last_time) {
-  const uint64_t step = reader.GetVarint();
-  return last_time =
-             static_cast<Micros>(static_cast<uint64_t>(last_time) + (step >> 1 ^ -(step & 1)));
-}
 
 void PutSettings(const Settings& settings, ByteWriter& writer) {
   writer.Put(settings.algorithm);
@@ -42,7 +13,12 @@ void PutSettings(const Settings& settings, ByteWriter& writer) {
   writer.Put(settings.burst);
 }
 
-// Null if the settings are not valid.
+uint8_t FlagsOf(bool whole, bool has_amounts) {
+  return (whole ? ChangeHead::kWhole : 0) | (has_amounts ? ChangeHead::kHasAmounts : 0);
+}
+
+}  // namespace
+
 AlgorithmPtr GetAlgorithm(ByteReader& reader) {
   Settings settings;
   settings.algorithm = reader.Get<AlgorithmKind>();
@@ -55,160 +31,120 @@ AlgorithmPtr GetAlgorithm(ByteReader& reader) {
   return MakeAlgorithm(settings).value_or(nullptr);
 }
 
-std::optional<Definition> GetDefinition(ByteReader& reader) {
-  Definition definition;
-  definition.policy = std::string(reader.GetText());
-  definition.limit = std::string(reader.GetText());
-  definition.scope = reader.Get<uint8_t>() == 0 ? Scope::kClient : Scope::kService;
-  definition.overflow_slots = reader.Get<uint32_t>();
-  const auto overrides = reader.Get<uint32_t>();
-  for (uint32_t i = 0; i < std::max(overrides, 1U); ++i) {
-    AlgorithmPtr& rule =
-        overrides == 0 ? definition.algorithm : definition.overridden[reader.Get<OverrideTag>()];
-    rule = GetAlgorithm(reader);
-    if (rule == nullptr) return std::nullopt;
+inline void ChangeEncoder::PutHead(const LimitName& limit, const Algorithm& rule, CounterKey key,
+                                   uint8_t flags) {
+  const auto number = static_cast<uint8_t>((limit.id ^ rule.id()) % ChangeHead::kRegisters);
+  Register& names = registers_[number];
+  const bool is_set = names.rule == &rule && names.limit.id == limit.id;
+  ++count_;
+  bytes_.Put(static_cast<uint8_t>(number | flags | (is_set ? 0 : ChangeHead::kSetsRegister) |
+                                  (key.uncertain ? ChangeHead::kUncertain : 0)));
+  if (!is_set) {
+    names = named_.emplace_back(Register{limit, &rule});
+    bytes_.Put(limit.id);
+    bytes_.Put(rule.id());
   }
-  if (definition.overflow_slots == 0 || definition.overridden.contains(kNoOverride)) {
-    return std::nullopt;
-  }
-  return definition;
+  if (limit.scope == Scope::kClient) bytes_.Put(key.fingerprint);
 }
 
-// `state` holds the marks that the change points at.
-Change GetChange(ByteReader& reader, Micros& last_time, State& state) {
-  const auto head = static_cast<uint32_t>(reader.GetVarint());
-  const Change change = {.definition = head >> kDefinitionShift,
-                         .part = (head & kOverflowBit) != 0 ? Part::kOverflow : Part::kOwn,
-                         .key = reader.Get<CounterKey>(),
-                         .tag = (head & kTaggedBit) != 0 ? reader.Get<OverrideTag>() : kNoOverride,
-                         .whole = (head & kWholeBit) != 0,
-                         .state = &state};
-  state.Clear();
-  const uint32_t marks = (head & kCountedBit) != 0 ? reader.Get<uint32_t>() : 1;
-  for (uint32_t i = 0; i < marks && reader.ok(); ++i) {
-    state.Append(
-        {GetTime(reader, last_time), (head & kAmountsBit) != 0 ? reader.Get<int64_t>() : 0});
-  }
-  return change;
+inline void ChangeEncoder::PutMark(const Mark& mark, bool with_amount) {
+  bytes_.PutSigned(mark.time - std::exchange(last_time_, mark.time));
+  if (with_amount) bytes_.PutVarint(static_cast<uint64_t>(mark.amount));
 }
 
-}  // namespace
-
-std::string EncodeDefinitions(absl::Span<const Definition* const> definitions, Micros now) {
-  ByteWriter writer;
-  writer.Put(kDefinitionsPayload);
-  writer.Put(now);
-  for (const Definition* definition : definitions) {
-    writer.PutText(definition->policy);
-    writer.PutText(definition->limit);
-    writer.Put(definition->scope);
-    writer.Put(definition->overflow_slots);
-    writer.Put(static_cast<uint32_t>(definition->overridden.size()));
-    if (definition->algorithm != nullptr) PutSettings(definition->algorithm->settings(), writer);
-    for (const auto& [tag, rule] : definition->overridden) {
-      writer.Put(tag);
-      PutSettings(rule->settings(), writer);
+void ChangeEncoder::Add(const CounterChange& change) {
+  const State& state = change.state;
+  const bool whole = change.marks == state.size();
+  const Mark newest = change.marks > 0 ? state.newest() : Mark{};
+  if (change.limit.scope == Scope::kService) {
+    if (change.marks == 1 && held_ && held_->names.limit.id == change.limit.id &&
+        held_->names.rule == &change.rule && (whole || held_->mark.time == newest.time)) {
+      held_->mark = newest;
+      held_->whole |= whole;
+      return;
+    }
+    PutHeld();
+    if (change.marks == 1) {
+      held_ = {{change.limit, &change.rule}, newest, whole};
+      return;
     }
   }
-  return std::string(writer.bytes());
+  const bool has_amounts = newest.amount != 0;
+  PutHead(change.limit, change.rule, change.key,
+          FlagsOf(whole, has_amounts) | (change.marks != 1 ? ChangeHead::kCounted : 0));
+  if (change.marks == 1) return PutMark(newest, has_amounts);
+  bytes_.PutVarint(change.marks);
+  for (size_t i = state.size() - change.marks; i < state.size(); ++i)
+    PutMark(state[i], has_amounts);
 }
 
-void ChangeEncoder::Add(const Change& change) {
-  if (empty()) {
-    writer_.Put(kChangesPayload);
-    writer_.Put(Micros{0});
-  }
-  const State& state = *change.state;
-  const size_t marks = change.whole ? state.size() : std::min<size_t>(state.size(), 1);
-  const Mark newest = marks > 0 ? state.newest() : Mark{};
-  const uint32_t head =
-      change.definition << kDefinitionShift | (change.part == Part::kOverflow ? kOverflowBit : 0) |
-      (change.tag != kNoOverride ? kTaggedBit : 0) | (change.whole ? kWholeBit : 0) |
-      (newest.amount != 0 ? kAmountsBit : 0) | (marks != 1 ? kCountedBit : 0);
-
-  const bool service_wide = ShardOf(change.key) >= kClientShards;
-  if (service_wide && repeatable_.amount_offset != 0 && repeatable_.head == head &&
-      repeatable_.time == newest.time) {
-    return writer_.Overwrite(repeatable_.amount_offset, newest.amount);
-  }
-  writer_.PutVarint(head);
-  writer_.Put(change.key);
-  if (change.tag != kNoOverride) writer_.Put(change.tag);
-  if (marks != 1) writer_.Put(static_cast<uint32_t>(marks));
-  for (size_t i = state.size() - marks; i < state.size(); ++i) {
-    PutTime(state.time(i), last_time_, writer_);
-    if (newest.amount != 0) writer_.Put(state[i].amount);
-  }
-  if (!service_wide) return;
-  const bool repeatable = !change.whole && newest.amount != 0;
-  repeatable_ = {head, newest.time, repeatable ? writer_.size() - sizeof newest.amount : 0};
+void ChangeEncoder::PutHeld() {
+  if (!held_) return;
+  const Held held = *held_;
+  held_.reset();
+  PutHead(held.names.limit, *held.names.rule, {}, FlagsOf(held.whole, held.mark.amount != 0));
+  PutMark(held.mark, held.mark.amount != 0);
 }
 
-absl::string_view ChangeEncoder::Finish(Micros now) {
-  writer_.Overwrite(kPayloadTimeOffset, now);
-  const absl::string_view payload = writer_.bytes();
-  writer_.Clear();
+void ChangeEncoder::Clear() {
+  bytes_.Clear();
+  count_ = 0;
   last_time_ = 0;
-  repeatable_ = {};
-  return payload;
+  for (Register& names : registers_) names.rule = nullptr;
+  named_.clear();
 }
 
-bool Replayer::Apply(absl::string_view payload) {
-  ByteReader reader(payload);
-  const auto kind = reader.Get<uint8_t>();
-  const auto time = reader.Get<Micros>();
-  if (!reader.ok() || time < 0 || time > kLatestTime + kCentury) return false;
-  ledger_.Advance(time);
-  const Budget& budget = ledger_.budget();
-  if (budget.used_bytes() > budget.max_bytes() &&
-      budget.used_bytes() - bytes_after_sweep_ > budget.used_bytes() / 8) {
-    Sweep();
-  }
-  if (kind == kDefinitionsPayload) return ApplyDefinitions(reader);
-  return kind == kChangesPayload && ApplyChanges(reader);
+template <typename PutBody>
+void RecordWriter::AddRecord(RecordKind kind, PutBody put_body) {
+  frame_.Put(kind);
+  frame_.Put(uint32_t{0});
+  const size_t start = frame_.size();
+  put_body();
+  frame_.Overwrite(start - sizeof(uint32_t), static_cast<uint32_t>(frame_.size() - start));
 }
 
-void Replayer::Sweep() {
-  for (size_t shard = 0; shard < kShards; ++shard) ledger_.Sweep(shard);
-  bytes_after_sweep_ = ledger_.budget().used_bytes();
-}
-
-bool Replayer::ApplyDefinitions(ByteReader& reader) {
-  std::vector<Definition> definitions;
-  while (!reader.at_end()) {
-    std::optional<Definition> definition = GetDefinition(reader);
-    if (!definition || !reader.ok()) return false;
-    definitions.push_back(*std::move(definition));
-  }
-  // The number of overflow slots changes only once they are all forgotten, here as it did then.
-  for (size_t i = 0; i < ledger_.size(); ++i) {
-    if (ledger_[i].size(Part::kOverflow) == 0) continue;
-    Sweep();
-    break;
-  }
-  ledger_.Redefine(std::move(definitions), [](absl::FunctionRef<void()> redefine) { redefine(); });
-  return true;
-}
-
-bool Replayer::ApplyChanges(ByteReader& reader) {
-  std::array<State, kReadAhead> states;
-  std::array<Change, kReadAhead> changes;
-  Micros last_time = 0;
-  while (!reader.at_end()) {
-    size_t count = 0;
-    for (; count < kReadAhead && !reader.at_end(); ++count) {
-      const Change& change = changes[count] = GetChange(reader, last_time, states[count]);
-      if (!reader.ok() || change.definition >= ledger_.size()) return false;
-      ledger_[change.definition].Prefetch(change.key);
+void RecordWriter::Add(RecordKind kind, ChangeEncoder& changes, Micros now) {
+  changes.PutHeld();
+  for (const ChangeEncoder::Register& names : changes.named_) {
+    if (declared_.insert(names.limit.id).second) {
+      AddRecord(RecordKind::kLimit, [&] {
+        frame_.Put(names.limit.id);
+        frame_.Put(names.limit.scope);
+        frame_.PutText(names.limit.policy);
+        frame_.PutText(names.limit.limit);
+      });
     }
-    for (size_t i = 0; i < count; ++i) {
-      ledger_[changes[i].definition].PrefetchFurther(changes[i].key);
-    }
-    for (size_t i = 0; i < count; ++i) {
-      if (!ledger_[changes[i].definition].Restore(changes[i], ledger_.latest())) return false;
+    if (declared_.insert(names.rule->id()).second) {
+      AddRecord(RecordKind::kSettings, [&] {
+        frame_.Put(names.rule->id());
+        PutSettings(names.rule->settings(), frame_);
+      });
     }
   }
-  return true;
+  AddRecord(kind, [&] {
+    frame_.Put(now);
+    frame_.PutVarint(changes.count_);
+    frame_.PutBytes(changes.bytes_.bytes());
+  });
+  changes.Clear();
+}
+
+void RecordWriter::AddEpoch(const SettingsHistory::Entry& entry) {
+  AddRecord(RecordKind::kEpoch, [&] {
+    frame_.Put(entry.limit_id);
+    frame_.Put(entry.subject);
+    if (!entry.epoch) return;
+    frame_.Put(entry.epoch->stored_id);
+    frame_.Put(entry.epoch->since);
+  });
+}
+
+void RecordWriter::AddReload(Micros now) {
+  AddRecord(RecordKind::kReload, [&] { frame_.Put(now); });
+}
+
+void RecordWriter::AddEndOfLog() {
+  AddRecord(RecordKind::kEndOfLog, [] {});
 }
 
 }  // namespace sluice

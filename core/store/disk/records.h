@@ -1,60 +1,104 @@
+// Writes the records that frames hold, which Replayer reads. docs/storage.md has the layout.
+
 #ifndef SLUICE_CORE_STORE_DISK_RECORDS_H_
 #define SLUICE_CORE_STORE_DISK_RECORDS_H_
 
-// What the log's frames hold: definitions, or changes to counters. docs/storage.md has the layout.
-
+#include <array>
 #include <cstddef>
 #include <cstdint>
-#include <string>
+#include <optional>
 #include <vector>
 
-#include "absl/strings/string_view.h"
-#include "absl/types/span.h"
+#include "absl/container/flat_hash_set.h"
+#include "core/policy/settings_history.h"
 #include "core/store/disk/bytes.h"
-#include "core/store/memory/definition.h"
-#include "core/store/memory/ledger.h"
+#include "core/store/disk/frame_file.h"
 #include "core/store/memory/recorder.h"
 
 namespace sluice {
 
-std::string EncodeDefinitions(absl::Span<const Definition* const> definitions, Micros now);
-
-// Gathers changes into the payload of one frame. Not thread-safe.
-class ChangeEncoder {
- public:
-  bool empty() const { return writer_.size() == 0; }
-  void Add(const Change& change);
-  // Ends the payload and makes this empty. The result is valid until the next Add.
-  absl::string_view Finish(Micros now);
-
- private:
-  ByteWriter writer_;
-  Micros last_time_ = 0;
-  // The last change, if it only set the newest mark of a service-wide log. A batch sets that mark
-  // over and over, and one record will do.
-  struct Repeatable {
-    uint32_t head = 0;
-    Micros time = 0;
-    size_t amount_offset = 0;  // 0 if there is none.
-  } repeatable_;
+enum class RecordKind : uint8_t {
+  kLimit = 1,
+  kSettings = 2,
+  kChanges = 3,
+  kTable = 4,
+  kEpoch = 5,
+  kReload = 6,
+  kEndOfLog = 7,
 };
 
-// Repeats payloads on a ledger that nobody else is using.
-class Replayer {
- public:
-  explicit Replayer(Ledger& ledger) : ledger_(ledger) {}
+// The first byte of a change. Its low bits are one of the record's registers, each of which holds a
+// limit and its settings.
+struct ChangeHead {
+  static constexpr uint8_t kRegisters = 8;
+  static constexpr uint8_t kSetsRegister = 8;
+  static constexpr uint8_t kWhole = 16;
+  static constexpr uint8_t kHasAmounts = 32;
+  static constexpr uint8_t kCounted = 64;  // Without it there is one mark.
+  static constexpr uint8_t kUncertain = 128;
+};
 
-  // False if the payload makes no sense, in which case part of it may have been applied.
-  bool Apply(absl::string_view payload);
-  // Forgets what is as new. The log does not record forgetting.
-  void Sweep();
+// Null if the settings are not valid.
+AlgorithmPtr GetAlgorithm(ByteReader& reader);
+
+// Gathers the changes of one record. The limits and rules that they name must outlive that.
+// Not thread-safe.
+class ChangeEncoder {
+ public:
+  bool empty() const { return count_ == 0 && !held_; }
+  void Add(const CounterChange& change);
 
  private:
-  bool ApplyDefinitions(ByteReader& reader);
-  bool ApplyChanges(ByteReader& reader);
+  friend class RecordWriter;
 
-  Ledger& ledger_;
-  int64_t bytes_after_sweep_ = 0;
+  struct Register {
+    LimitName limit;
+    const Algorithm* rule = nullptr;
+  };
+  // A batch changes a service-wide counter's newest mark over and over, and one change will do. So
+  // such a change is held back until the next is known.
+  struct Held {
+    Register names;
+    Mark mark;
+    bool whole;
+  };
+
+  void PutHead(const LimitName& limit, const Algorithm& rule, CounterKey key, uint8_t flags);
+  void PutMark(const Mark& mark, bool with_amount);
+  void PutHeld();
+  void Clear();
+
+  ByteWriter bytes_;
+  uint32_t count_ = 0;
+  Micros last_time_ = 0;
+  std::optional<Held> held_;
+  std::array<Register, ChangeHead::kRegisters> registers_;
+  std::vector<Register> named_;  // All that the registers have held.
+};
+
+// Adds records to the frames of one file, and declares each limit and rule there before its first
+// use. Not thread-safe.
+class RecordWriter {
+ public:
+  Frame& frame() { return frame_; }
+  // The next record goes to another file.
+  void ForgetDeclarations() { declared_.clear(); }
+
+  // These two leave `changes` empty. The second is for all the counters of one table.
+  void AddChanges(ChangeEncoder& changes, Micros now) { Add(RecordKind::kChanges, changes, now); }
+  void AddTable(ChangeEncoder& counters, Micros now) { Add(RecordKind::kTable, counters, now); }
+  void AddEpoch(const SettingsHistory::Entry& entry);
+  // The pending epochs begin at `now`.
+  void AddReload(Micros now);
+  void AddEndOfLog();
+
+ private:
+  template <typename PutBody>
+  void AddRecord(RecordKind kind, PutBody put_body);
+  void Add(RecordKind kind, ChangeEncoder& changes, Micros now);
+
+  Frame frame_;
+  absl::flat_hash_set<uint64_t> declared_;  // The ids of limits and of rules.
 };
 
 }  // namespace sluice

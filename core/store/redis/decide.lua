@@ -1,10 +1,7 @@
--- The last part of the script: loads the counters, decides each step in order, and saves what
+-- The end of the script: loads the counters, decides each step in order, and saves what
 -- changed. It accepts and records as core/decision/decide.cc does, and returns each counter as the
 -- step found it, from which the server works out the rest. script_call.h has the two formats.
 
-local DECIDE, DECIDE_PART, LOOK, REFUSE, RESET, UNDO = 0, 1, 2, 3, 4, 5
-local ENFORCED, ALTERNATIVE = 0, 2
-local COUNTER = '<ddddd'
 -- Lua passes at most 8,000 values to or from a function.
 local CHUNK = 4096
 
@@ -25,24 +22,20 @@ local function pack_numbers(numbers, count)
 end
 
 local input, input_size = unpack_numbers(ARGV[1])
-local caller_clock, latest, plain_count, log_count, terms_count =
-    input[1] == 1, input[2], input[3], input[4], input[5]
-local at = 6
+local header, at = read_call(input, 1)
+local caller_clock, latest = header.caller_clock == 1, header.earliest
+local plain_count, log_count = header.plain_count, header.log_count
 -- Under the caller's clock: the latest change's time, and the counters by when they are as new.
-local clock_key, due_key = KEYS[plain_count + log_count + 1], KEYS[plain_count + log_count + 2]
+local clock_key, due_key = KEYS[#KEYS - 1], KEYS[#KEYS]
 
-local function read_terms()
+local function read_all_terms()
   local all, rules = {}, {}
-  for i = 1, terms_count do
-    local kind = input[at]
-    local rule = rules[kind] or makers[kind]()
-    all[i] = {
-      rule = rule, capacity = input[at + 1], scale = input[at + 2], window = input[at + 3],
-      since = input[at + 4], role = input[at + 5], counts_refusal = input[at + 6] == 1,
-      cost = input[at + 7], incurred = input[at + 8], refund = input[at + 9],
-    }
-    if rule.prepare then rule.prepare(all[i]) end
-    rules[kind], at = rule, at + 10
+  for i = 1, header.terms_count do
+    local terms
+    terms, at = read_terms(input, at)
+    local rule = rules[terms.kind] or makers[terms.kind]()
+    if rule.prepare then rule.prepare(terms) end
+    all[i], rules[terms.kind], terms.rule = terms, rule, rule
   end
   return all
 end
@@ -52,19 +45,16 @@ local function load_counters()
   local counters = {}
   for first = 1, plain_count, CHUNK do
     local values = call('MGET', unpack(KEYS, first, min(plain_count, first + CHUNK - 1)))
-    for i = 1, #values do
-      local changed_at, scale, window, time, amount = 0, 0, 0, false, 0
-      if values[i] then changed_at, scale, window, time, amount = from_bytes(COUNTER, values[i]) end
-      counters[first + i - 1] = {
-        key = KEYS[first + i - 1], time = time, amount = amount, changed_at = changed_at,
-        scale = scale, window = window, rule = false, changed = false,
-      }
-      if changed_at > latest then latest = changed_at end
-    end
+    for i = 1, #values do counters[first + i - 1] = plain_counter(KEYS[first + i - 1], values[i]) end
   end
-  for i = 1, log_count do
-    counters[-i] = load_log(KEYS[plain_count + i])
-    latest = max(latest, counters[-i].changed_at)
+  for i = 1, log_count do counters[-i] = load_log(KEYS[plain_count + i]) end
+  for i = 1, header.old_count do
+    local number = input[at]
+    counters[number] = pair_with_old_key(counters[number], KEYS[plain_count + log_count + i])
+    at = at + 1
+  end
+  for i = -log_count, plain_count do
+    if i ~= 0 and counters[i].changed_at > latest then latest = counters[i].changed_at end
   end
   return counters
 end
@@ -79,37 +69,43 @@ local function clear(counter, rule)
   if rule.clear then rule.clear(counter) else counter.time = false end
 end
 
--- Brings a counter that was written under other numbers to those of the terms. A refusal does not
--- save the result, so it must come out the same each time: it is as at the moment that the server
--- took up its numbers, or at the counter's last change if that is later.
+-- Brings a counter that was written under other settings to those of the terms, as of the moment that
+-- the server took them up, or of the counter's last change if that is later.
+--
+-- One that has run out gives way to an empty one. A look may be ahead of the store's time, so that
+-- stands in for the `original` only once it is changed.
 local function convert(counter, terms, now)
   local rule = terms.rule
-  if counter.time then
-    local anchor = min(now, max(counter.changed_at, terms.since))
-    if rule.fresh_at(counter) <= anchor then
-      clear(counter, rule)
-    else
-      rule.inherit(counter, terms, anchor)
-    end
-    counter.converted = true
+  if counter.time and rule.fresh_at(counter) <= now then
+    local original = counter
+    counter = {}
+    for field, value in pairs(original) do counter[field] = value end
+    counter.original, counter.changed = original, false
+    clear(counter, rule)
+  elseif counter.time then
+    counter.changed, counter.changed_at = true, min(now, max(counter.changed_at, terms.since))
+    rule.convert(counter, terms, counter.changed_at)
   end
   counter.scale, counter.window = terms.scale, terms.window
+  return counter
 end
 
 latest = max(latest, read_clock())
-local all_terms, counters = read_terms(), load_counters()
+local all_terms, counters = read_all_terms(), load_counters()
 local out, out_size, fitting, any_changed = {}, 0, {}, false
 
 -- Gives back refunds, notes which checks fit, and returns whether the step passes.
-local function weigh(action, first, last, spent_at, now)
+local function check_all(action, first, last, spent_at, now)
   local all_enforced_fit, has_alternative, an_alternative_fits = true, false, false
   for i = first, last, 2 do
     local counter, terms = counters[input[i]], all_terms[input[i + 1]]
     local rule = terms.rule
+    if counter.original and not counter.changed then counter = counter.original end
     counter.rule = rule
     if counter.window ~= terms.window or counter.scale ~= terms.scale then
-      convert(counter, terms, now)
+      counter = convert(counter, terms, now)
     end
+    counters[input[i]] = counter
     if action == RESET then
       clear(counter, rule)
       counter.changed = true
@@ -118,7 +114,7 @@ local function weigh(action, first, last, spent_at, now)
       give_back(counter, terms, now, spent_at)
       counter.changed, counter.changed_at, latest, any_changed = true, now, now, true
     end
-    local fits = terms.cost <= terms.capacity and rule.fits(counter, terms, now)
+    local fits = terms.cost <= terms.ceiling and rule.fits(counter, terms, now)
     fitting[i - first + 1] = fits
     if terms.role == ENFORCED then
       all_enforced_fit = all_enforced_fit and fits
@@ -136,9 +132,9 @@ local function record(action, first, last, detail, passes, now)
   for i = first, last, 2 do
     local counter, terms, fits = counters[input[i]], all_terms[input[i + 1]], fitting[i - first + 1]
     local rule, spent = terms.rule, terms.incurred
-    if action == LOOK or action >= RESET then
+    if action == LOOK or action == RESET or action == UNDO then
       spent = 0
-    elseif fits and passes or not fits and terms.counts_refusal then
+    elseif fits and passes or not fits and terms.counts_refusal == 1 then
       spent = terms.cost
     end
     out[n + 1] = spent
@@ -169,25 +165,32 @@ local function keep_until(key, fresh_at, value)
   end
 end
 
-local function expires_before(key, time)
-  if caller_clock then return (tonumber(call('ZSCORE', due_key, key)) or 0) < time end
-  return latest + 1000 * call('PTTL', key) < time
+local function patch(key, log_header, offset, ending)
+  call('SETRANGE', key, offset, ending)
+  call('SETRANGE', key, '0', log_header)
+end
+
+local function delete(key)
+  call('DEL', key)
+  if caller_clock then call('ZREM', due_key, key) end
 end
 
 local function save(counter)
-  local key, fresh_at = counter.key, counter.time and counter.rule.fresh_at(counter) or 0
-  if not counter.changed then
-    -- New numbers may need the key for longer than the old ones did.
-    if counter.converted and expires_before(key, fresh_at) then keep_until(key, fresh_at) end
-  elseif fresh_at <= latest then
-    call('DEL', key)
-    if caller_clock then call('ZREM', due_key, key) end
-  elseif counter.pages then
-    keep_until(key, fresh_at, store_log(counter))
-  else
-    keep_until(key, fresh_at, to_bytes(COUNTER, counter.changed_at, counter.scale,
-                                          counter.window, counter.time, counter.amount))
+  if not counter.changed then counter = counter.original end
+  if not (counter and counter.changed) then return end
+  local fresh_at, old_key = counter.time and counter.rule.fresh_at(counter) or 0, counter.old_key
+  if fresh_at <= latest then
+    delete(counter.key)
+    if old_key then delete(old_key) end
+    return
   end
+  local value, log_header, offset, ending = (counter.pages and log_value or plain_value)(counter)
+  if not value then
+    patch(counter.key, log_header, offset, ending)
+    if old_key then patch(old_key, as_copy(log_header), offset, ending) end
+  end
+  keep_until(counter.key, fresh_at, value)
+  if old_key then keep_until(old_key, fresh_at, value and as_copy(value)) end
 end
 
 -- Only the caller's time can expire a key, so each call that writes removes more due keys than it
@@ -201,10 +204,12 @@ local function advance_caller_clock()
 end
 
 while at <= input_size do
-  local action, detail, time = input[at], input[at + 1] == 1, input[at + 2]
-  local first, last = at + 4, at + 2 + 2 * input[at + 3]
+  local action, detail, time =
+      input[at + STEP_ACTION], input[at + STEP_DETAIL] == 1, input[at + STEP_TIME]
+  local first = at + STEP_SIZE
+  local last = first + 2 * (input[at + STEP_CHECK_COUNT] - 1)
   local now = time > latest and time or latest
-  record(action, first, last, detail, weigh(action, first, last, time, now), now)
+  record(action, first, last, detail, check_all(action, first, last, time, now), now)
   at = last + 2
 end
 

@@ -112,7 +112,7 @@ void Dispatcher::Deliver(const Call& call, ScriptResult result) {
   for (const Queued& queued : call.steps) {
     result.NextStep();
     if (queued.job->finished()) {
-      for (size_t i = 0; i < queued.check_count; ++i) result.NextCheck({});
+      for (size_t i = 0; i < queued.check_count; ++i) result.NextCheck(false);
       continue;
     }
     const Micros changed_at = queued.job->Read(queued.step, result);

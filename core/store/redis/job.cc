@@ -8,9 +8,6 @@
 namespace sluice::redis {
 namespace {
 
-// The wait of a degraded refusal, which keeps callers that honour it from spinning.
-constexpr Micros kDegradedWait = kSecond;
-
 // The nodes of a cluster read their own clocks, so each counter's marks are moved to one time.
 void Restore(const Reading& reading, Micros now, State& state) {
   state = State();
@@ -37,28 +34,25 @@ Micros LatestReading(const Parts& parts) {
 
 }  // namespace
 
-Job::Job(Batch& batch, Done done, std::shared_ptr<const Catalog> catalog, Micros deadline)
+Job::Job(Batch& batch, Done done, Micros deadline)
     : batch_(batch),
       done_(std::move(done)),
-      catalog_(std::move(catalog)),
       deadline_(deadline),
-      request_count_(batch.requests().size()),
+      request_count_(batch.size()),
       progress_(request_count_) {
-  for (size_t i = 0; i < request_count_; ++i)
-    progress_[i].open = batch.requests()[i].check_count > 0;
+  for (size_t i = 0; i < request_count_; ++i) progress_[i].open = !batch.decision(i).checks.empty();
 }
 
 std::vector<Job::Step> Job::Begin(const Keyspace& keyspace) {
-  const Request& last = batch_.requests().back();
-  parts_.resize(last.first_check + last.check_count);
+  parts_.resize(batch_.checks().size());
   std::vector<Step> looks;
   for (uint32_t index = 0; index < request_count_; ++index) {
-    const Request& request = batch_.requests()[index];
-    const absl::Span<Part> parts = PartsOf(request);
+    const Request& request = batch_.request(index);
+    const absl::Span<Part> parts = PartsOf(index);
     bool spans_groups = false;
     for (size_t i = 0; i < parts.size(); ++i) {
-      const Check& check = batch_.checks(request)[i];
-      parts[i].place = catalog_->PlaceOf(check, keyspace);
+      const Check& check = batch_.decision(index).checks[i];
+      parts[i].place = PlaceOf(check, batch_.policies().history(), keyspace);
       parts[i].refund = static_cast<double>(check.refund);
       spans_groups |= parts[i].place.group != parts[0].place.group;
     }
@@ -85,7 +79,7 @@ std::vector<Job::Step> Job::NextRound() {
 
 void Job::AddSteps(uint32_t index, std::vector<Step>& steps) {
   Progress& progress = progress_[index];
-  for (const Part& part : PartsOf(batch_.requests()[index])) {
+  for (const Part& part : PartsOf(index)) {
     const auto group = static_cast<uint32_t>(part.place.group);
     const auto same = [&](const Step& step) { return step.group == group; };
     if (progress.action == StepAction::kUndo && part.refund <= 0) continue;
@@ -100,25 +94,28 @@ void Job::AddSteps(uint32_t index, std::vector<Step>& steps) {
 }
 
 void Job::Write(const Step& step, ScriptCall& call) const {
-  const Request& request = batch_.requests()[step.request];
+  const Request& request = batch_.request(step.request);
+  const absl::Span<const Check> checks = batch_.decision(step.request).checks;
   const StepAction action = progress_[step.request].action;
   bool begun = false;
-  for (size_t i = 0; i < request.check_count; ++i) {
-    const Part& part = parts_[request.first_check + i];
+  for (size_t i = 0; i < checks.size(); ++i) {
+    const Part& part = parts_[FirstPartOf(step.request) + i];
     if (part.place.group != step.group) continue;
     if (!std::exchange(begun, true)) {
       call.AddStep(action, request.detail,
                    action == StepAction::kUndo ? part.reading.time : request.time.value_or(0));
     }
-    call.AddCheck(batch_.checks(request)[i], part.place, part.refund);
+    call.AddCheck(request, checks[i], part.place, part.refund);
   }
 }
 
 Micros Job::Read(const Step& step, ScriptResult& result) {
   Micros changed_at = 0;
-  for (Part& part : PartsOf(batch_.requests()[step.request])) {
+  const Check* next_check = batch_.decision(step.request).checks.data();
+  for (Part& part : PartsOf(step.request)) {
+    const Check& check = *next_check++;
     if (part.place.group != step.group) continue;
-    part.reading = result.NextCheck(part.place.id.algorithm);
+    part.reading = result.NextCheck(check.algorithm->has_real_amounts());
     if (std::exchange(part.refund, 0) > 0 || part.reading.spent > 0) changed_at = part.reading.time;
   }
   Settle(step,
@@ -146,44 +143,52 @@ void Job::Finish() {
   std::exchange(done_, nullptr)();
 }
 
-absl::Span<Job::Part> Job::PartsOf(const Request& request) {
-  return absl::MakeSpan(parts_).subspan(request.first_check, request.check_count);
+size_t Job::FirstPartOf(uint32_t index) const {
+  return batch_.decision(index).checks.data() - batch_.checks().data();
+}
+
+absl::Span<Job::Part> Job::PartsOf(uint32_t index) {
+  return absl::MakeSpan(parts_).subspan(FirstPartOf(index), batch_.decision(index).checks.size());
 }
 
 void Job::Conclude(uint32_t index) {
-  Request& request = batch_.requests()[index];
   Progress& progress = progress_[index];
   progress.open = false;
   // The decision stands whether or not its undoing worked.
   if (progress.action == StepAction::kUndo) return;
-  if (!progress.failure.ok()) return Degrade(request, batch_.checks(request), progress.failure);
-  if (progress.action == StepAction::kLook) return ConcludeLook(request, progress);
-  ConcludeDecision(request, progress);
-}
-
-void Job::ConcludeLook(Request& request, Progress& progress) {
-  DecideFromReadings(request);
-  if (request.action == Action::kPeek) return;
-  const absl::Span<Check> checks = batch_.checks(request);
-  progress.action = request.decision.allowed ? StepAction::kDecidePart : StepAction::kRefuse;
-  progress.open =
-      std::any_of(checks.begin(), checks.end(), [](const Check& check) { return check.spent > 0; });
-}
-
-void Job::ConcludeDecision(Request& request, Progress& progress) {
-  Decision on_looking = std::move(request.decision);
-  DecideFromReadings(request);
-  if (progress.action == StepAction::kRefuse) {
-    // Room has come since the look, but the request was not charged for it.
-    if (request.decision.allowed) request.decision = std::move(on_looking);
+  if (!progress.failure.ok()) {
+    batch_.decision(index).error = progress.failure;
     return;
   }
-  const absl::Span<Part> parts = PartsOf(request);
+  progress.action == StepAction::kLook ? ConcludeLook(index) : ConcludeDecision(index);
+}
+
+void Job::ConcludeLook(uint32_t index) {
+  DecideFromReadings(index);
+  if (batch_.request(index).action == Action::kPeek) return;
+  const Decision& decision = batch_.decision(index);
+  progress_[index].action = decision.allowed ? StepAction::kDecidePart : StepAction::kRefuse;
+  progress_[index].open = std::any_of(decision.checks.begin(), decision.checks.end(),
+                                      [](const Check& check) { return check.spent > 0; });
+}
+
+void Job::ConcludeDecision(uint32_t index) {
+  Progress& progress = progress_[index];
+  Decision& decision = batch_.decision(index);
+  if (progress.action == StepAction::kRefuse) {
+    Decision on_looking = decision;
+    DecideFromReadings(index);
+    // Room has come since the look, but the request was not charged for it.
+    if (decision.allowed) decision = std::move(on_looking);
+    return;
+  }
+  DecideFromReadings(index);
+  const absl::Span<Part> parts = PartsOf(index);
   for (size_t i = 0; i < parts.size(); ++i) {
-    const Check& check = batch_.checks(request)[i];
+    const Check& check = decision.checks[i];
     if (parts[i].reading.spent == check.spent) continue;
     if (progress.action != StepAction::kDecidePart || parts[i].reading.spent < check.spent) {
-      request.decision.error = absl::InternalError("Redis and the server decided differently");
+      decision.error = absl::InternalError("Redis and the server decided differently");
       return;
     }
     parts[i].refund = Excess(check, parts[i].reading, states_[i], LatestReading(parts));
@@ -192,36 +197,19 @@ void Job::ConcludeDecision(Request& request, Progress& progress) {
   }
 }
 
-void Job::DecideFromReadings(Request& request) {
-  const absl::Span<Part> parts = PartsOf(request);
-  const absl::Span<Check> checks = batch_.checks(request);
+void Job::DecideFromReadings(uint32_t index) {
+  const absl::Span<Part> parts = PartsOf(index);
+  Decision& decision = batch_.decision(index);
   const Micros now = LatestReading(parts);
   states_.resize(parts.size());
   state_pointers_.resize(parts.size());
   for (size_t i = 0; i < parts.size(); ++i) {
     Restore(parts[i].reading, now, states_[i]);
     state_pointers_[i] = &states_[i];
-    checks[i].refund = 0;  // The readings are from after it.
+    decision.checks[i].refund = 0;  // The readings are from after it.
   }
-  request.decision = {};
-  Decide(request, checks, state_pointers_.data(), now);
-}
-
-// The strictest of the policies has its way: an error, then a refusal.
-void Degrade(Request& request, absl::Span<const Check> checks, const absl::Status& failure) {
-  const auto any_says = [&](OnStoreError answer) {
-    return std::any_of(checks.begin(), checks.end(), [&](const Check& check) {
-      return check.limit->policy->on_store_error() == answer;
-    });
-  };
-  const bool is_question = request.action == Action::kAllow || request.action == Action::kPeek;
-  if (!is_question || any_says(OnStoreError::kFail)) {
-    request.decision = {.error = failure};
-    return;
-  }
-  const bool refused = any_says(OnStoreError::kRefuse);
-  request.decision = {
-      .allowed = !refused, .degraded = true, .retry_after = refused ? kDegradedWait : 0};
+  decision.ClearOutcome();
+  Decide(batch_.request(index), state_pointers_.data(), now, decision);
 }
 
 }  // namespace sluice::redis

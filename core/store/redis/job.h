@@ -3,12 +3,11 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "core/decision/batch.h"
-#include "core/store/redis/catalog.h"
+#include "core/store/redis/placement.h"
 #include "core/store/redis/script_call.h"
 
 namespace sluice::redis {
@@ -27,7 +26,7 @@ class Job {
     uint32_t group;
   };
 
-  Job(Batch& batch, Done done, std::shared_ptr<const Catalog> catalog, Micros deadline);
+  Job(Batch& batch, Done done, Micros deadline);
 
   Micros deadline() const { return deadline_; }
   size_t request_count() const { return request_count_; }
@@ -63,16 +62,16 @@ class Job {
     absl::Status failure;
   };
 
-  absl::Span<Part> PartsOf(const Request& request);
+  absl::Span<Part> PartsOf(uint32_t index);
+  size_t FirstPartOf(uint32_t index) const;
   void AddSteps(uint32_t index, std::vector<Step>& steps);
   void Conclude(uint32_t index);
-  void ConcludeLook(Request& request, Progress& progress);
-  void ConcludeDecision(Request& request, Progress& progress);
-  void DecideFromReadings(Request& request);
+  void ConcludeLook(uint32_t index);
+  void ConcludeDecision(uint32_t index);
+  void DecideFromReadings(uint32_t index);
 
   Batch& batch_;
   Done done_;
-  const std::shared_ptr<const Catalog> catalog_;
   const Micros deadline_;
   const size_t request_count_;
   bool finished_ = false;
@@ -83,9 +82,6 @@ class Job {
   std::vector<State> states_;  // Room for DecideFromReadings.
   std::vector<State*> state_pointers_;
 };
-
-// Decides a request that the store could not, as its policies' `on_store_error` says.
-void Degrade(Request& request, absl::Span<const Check> checks, const absl::Status& failure);
 
 }  // namespace sluice::redis
 

@@ -8,7 +8,7 @@
 
 #include "absl/strings/string_view.h"
 #include "core/algorithms/algorithm.h"
-#include "core/store/fingerprint.h"
+#include "core/base/fingerprint.h"
 #include "core/store/redis/options.h"
 
 namespace sluice::redis {
@@ -25,7 +25,7 @@ int SlotOfGroup(size_t group);
 // The name of a counter within its group.
 struct CounterId {
   AlgorithmKind algorithm = AlgorithmKind::kTokenBucket;
-  uint64_t limit = 0;   // Stands for the policy's name, the limit's name and scope, and the tag.
+  uint64_t limit = 0;   // As in LimitName.
   uint64_t client = 0;  // 0 for a service-wide limit.
 
   bool operator==(const CounterId&) const = default;

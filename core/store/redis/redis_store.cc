@@ -5,7 +5,6 @@
 #include <chrono>
 #include <condition_variable>
 #include <map>
-#include <mutex>
 #include <optional>
 #include <thread>
 #include <utility>
@@ -15,10 +14,10 @@
 #include "absl/strings/str_cat.h"
 #include "core/base/clock.h"
 #include "core/base/log.h"
+#include "core/base/mutex.h"
 #include "core/base/status_macros.h"
 #include "core/base/text.h"
 #include "core/decision/decide.h"
-#include "core/store/redis/catalog.h"
 #include "core/store/redis/dispatcher.h"
 #include "core/store/redis/event_loop.h"
 #include "core/store/redis/job.h"
@@ -55,8 +54,9 @@ class RedisStore final : public Store {
         expiry_(loop_, [this] { ExpireJobs(); }),
         health_(Unavailable("no answer yet")),
         thread_([this] { loop_.Run(); }) {
-    std::unique_lock lock(mutex_);
-    refresh_done_.wait_for(lock, kFirstAnswerWait, [this] { return refreshed_; });
+    const ScopedLock lock(mutex_);
+    refresh_done_.wait_for(mutex_, kFirstAnswerWait,
+                           [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return refreshed_; });
   }
 
   ~RedisStore() override {
@@ -68,15 +68,15 @@ class RedisStore final : public Store {
   bool uses_caller_time() const override { return options_.caller_clock; }
 
   bool Decide(Batch& batch, const Done& done) override {
-    bool needs_redis = false;
-    for (Request& request : batch.requests()) {
-      needs_redis |= request.check_count > 0;
-      if (request.check_count == 0 && request.decision.error.ok())
-        sluice::Decide(request, {}, nullptr, 0);
+    for (size_t i = 0; i < batch.size(); ++i) {
+      Decision& decision = batch.decision(i);
+      if (decision.checks.empty() && decision.error.ok()) {
+        sluice::Decide(batch.request(i), nullptr, 0, decision);
+      }
     }
-    if (!needs_redis) return true;
+    if (batch.checks().empty()) return true;
 
-    auto job = std::make_shared<Job>(batch, done, catalog_, clock_.Now() + options_.timeout);
+    auto job = std::make_shared<Job>(batch, done, clock_.Now() + options_.timeout);
     if (waiting_requests_.fetch_add(job->request_count()) >= kMaxWaitingRequests) {
       waiting_requests_ -= job->request_count();
       ++errors_;
@@ -87,15 +87,12 @@ class RedisStore final : public Store {
     return false;
   }
 
-  void ApplyPolicies(const std::shared_ptr<const PolicySet>& policies,
-                     SwitchOver switch_over) override {
-    const Micros now = options_.caller_clock ? latest_change_.load() : clock_.Now() + clock_lag_;
-    auto catalog = std::make_shared<const Catalog>(*policies, catalog_.get(), now);
-    switch_over([&] { catalog_.swap(catalog); });
+  void ApplyReload(SettingsHistory& history) override {
+    history.Begin(options_.caller_clock ? latest_change_.load() : clock_.Now() + clock_lag_);
   }
 
   StoreStatus status() const override {
-    const std::lock_guard lock(mutex_);
+    const ScopedLock lock(mutex_);
     const bool show_failure = health_.ok() && clock_.Now() < failed_at_ + kFailureShown;
     return {.kind = "redis",
             .ready = health_.ok(),
@@ -110,7 +107,7 @@ class RedisStore final : public Store {
 
   // Returns whether the inbox was empty. If it was not, the loop has been woken already.
   bool Post(std::shared_ptr<Job> job) {
-    const std::lock_guard lock(mutex_);
+    const ScopedLock lock(mutex_);
     inbox_.push_back(std::move(job));
     return inbox_.size() == 1;
   }
@@ -121,7 +118,7 @@ class RedisStore final : public Store {
     std::vector<std::shared_ptr<Job>> arrivals;
     absl::Status health;
     {
-      const std::lock_guard lock(mutex_);
+      const ScopedLock lock(mutex_);
       arrivals.swap(inbox_);
       health = health_;
     }
@@ -165,7 +162,7 @@ class RedisStore final : public Store {
   void NoteFailure(const absl::Status& failure) {
     ++errors_;
     topology_.RefreshSoon();
-    const std::lock_guard lock(mutex_);
+    const ScopedLock lock(mutex_);
     if (failure != failure_ || clock_.Now() >= failed_at_ + kFailureShown) {
       Log(LogLevel::kWarning, absl::StrCat("calls are failing: ", failure.message()));
     }
@@ -175,7 +172,7 @@ class RedisStore final : public Store {
 
   void NoteRefresh(const absl::Status& outcome, std::optional<Micros> redis_time) {
     if (redis_time) clock_lag_ = *redis_time - clock_.Now();
-    const std::lock_guard lock(mutex_);
+    const ScopedLock lock(mutex_);
     if (!outcome.ok() && outcome != health_) {
       Log(LogLevel::kError, absl::StrCat("the store is not ready: ", outcome.message()));
     } else if (outcome.ok() && !health_.ok() && refreshed_) {
@@ -190,7 +187,6 @@ class RedisStore final : public Store {
   const std::optional<Tls> tls_;
   const KeyLayout layout_;
   const SteadyClock clock_;
-  std::shared_ptr<const Catalog> catalog_;  // It changes only while no call to Decide is under way.
 
   // For the store's thread alone.
   EventLoop loop_;
@@ -206,13 +202,13 @@ class RedisStore final : public Store {
   std::atomic<Micros> clock_lag_ = 0;      // Behind Redis's.
   std::atomic<Micros> latest_change_ = 0;  // Under the caller's clock.
 
-  mutable std::mutex mutex_;
-  std::condition_variable refresh_done_;
-  std::vector<std::shared_ptr<Job>> inbox_;
-  bool refreshed_ = false;
-  absl::Status health_;
-  absl::Status failure_;
-  Micros failed_at_ = 0;
+  mutable Mutex mutex_;
+  std::condition_variable_any refresh_done_;
+  std::vector<std::shared_ptr<Job>> inbox_ ABSL_GUARDED_BY(mutex_);
+  bool refreshed_ ABSL_GUARDED_BY(mutex_) = false;
+  absl::Status health_ ABSL_GUARDED_BY(mutex_);
+  absl::Status failure_ ABSL_GUARDED_BY(mutex_);
+  Micros failed_at_ ABSL_GUARDED_BY(mutex_) = 0;
 
   std::thread thread_;
 };

@@ -1,36 +1,26 @@
 #include "core/store/redis/script_call.h"
 
-#include <openssl/sha.h>
-
 #include <bit>
+#include <cstddef>
 #include <cstring>
 
-#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "core/decision/decide.h"
 #include "core/store/redis/reply.h"
-#include "embedded/kDecideLua.h"
-#include "embedded/kRulesLua.h"
-#include "embedded/kSlidingLogLua.h"
 
 namespace sluice::redis {
 namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-const std::string& ScriptHash() {
-  static const auto* const hash = [] {
-    char digest[SHA_DIGEST_LENGTH];
-    SHA1(reinterpret_cast<const unsigned char*>(ScriptText().data()), ScriptText().size(),
-         reinterpret_cast<unsigned char*>(digest));
-    return new std::string(absl::BytesToHexString({digest, sizeof digest}));
-  }();
-  return *hash;
+template <typename Value>
+double Number(Value value) {
+  return static_cast<double>(value);
 }
 
-template <typename... Values>
-std::array<double, sizeof...(Values)> Doubles(Values... values) {
-  return {static_cast<double>(values)...};
+template <typename Fields>
+auto Doubles(const Fields& fields) {
+  return std::bit_cast<std::array<double, sizeof(Fields) / sizeof(double)>>(fields);
 }
 
 absl::string_view BytesOf(absl::Span<const double> numbers) {
@@ -43,16 +33,11 @@ void Extend(std::vector<double>& numbers, absl::Span<const double> more) {
 
 }  // namespace
 
-const std::string& ScriptText() {
-  static const auto* const text = new std::string(
-      absl::StrCat(embedded::kRulesLua, embedded::kSlidingLogLua, embedded::kDecideLua));
-  return *text;
-}
-
 void ScriptCall::Clear() {
   counter_numbers_.clear();
   plain_counters_.clear();
   logs_.clear();
+  old_keys_.clear();
   terms_numbers_.clear();
   terms_.clear();
   steps_.clear();
@@ -60,32 +45,42 @@ void ScriptCall::Clear() {
 }
 
 void ScriptCall::AddStep(StepAction action, bool detail, Micros time) {
-  Extend(steps_, Doubles(action, detail, time, 0));
-  newest_count_at_ = steps_.size() - 1;
+  newest_step_at_ = steps_.size();
+  Extend(steps_, Doubles(StepFields{Number(action), Number(detail), Number(time)}));
 }
 
-void ScriptCall::AddCheck(const Check& check, const Place& place, double refund) {
+void ScriptCall::AddCheck(const Request& request, const Check& check, const Place& place,
+                          double refund) {
   const Algorithm& algorithm = *check.algorithm;
   int& counter = counter_numbers_[place.id];
   if (counter == 0) {
-    const bool is_log = algorithm.shape() == StateShape::kLog;
+    const bool is_log = algorithm.keeps_log();
     std::vector<CounterId>& kind = is_log ? logs_ : plain_counters_;
     kind.push_back(place.id);
     counter = static_cast<int>(kind.size()) * (is_log ? -1 : 1);
   }
 
-  const StoredSettings numbers = StoredSettings::Of(algorithm.settings());
-  const Terms terms =
-      Doubles(place.id.algorithm, algorithm.capacity(), numbers.scale, numbers.window, place.since,
-              check.role, CountsRefusal(check), check.cost, check.incurred, refund);
+  if (place.old_id) old_keys_.try_emplace(*place.old_id, counter);
+
+  const Terms terms = Doubles(TermsFields{.kind = Number(algorithm.kind()),
+                                          .capacity = Number(algorithm.capacity()),
+                                          .ceiling = Number(CeilingOf(request, check)),
+                                          .scale = Number(algorithm.stored_settings().scale),
+                                          .window = Number(algorithm.stored_settings().window),
+                                          .since = Number(place.since),
+                                          .role = Number(check.role),
+                                          .counts_refusal = Number(CountsRefusal(request, check)),
+                                          .cost = Number(check.cost),
+                                          .incurred = Number(check.incurred),
+                                          .refund = refund});
   int& terms_number = terms_numbers_[terms];
   if (terms_number == 0) {
     Extend(terms_, terms);
     terms_number = static_cast<int>(terms_numbers_.size());
   }
 
-  Extend(steps_, Doubles(counter, terms_number));
-  ++steps_[newest_count_at_];
+  Extend(steps_, {Number(counter), Number(terms_number)});
+  ++steps_[newest_step_at_ + offsetof(StepFields, check_count) / sizeof(double)];
   ++check_count_;
 }
 
@@ -95,13 +90,22 @@ std::string ScriptCall::ToCommand(const KeyLayout& layout, size_t group,
   keys.reserve(counter_numbers_.size() + 2);
   for (const CounterId& id : plain_counters_) keys.push_back(layout.CounterKey(group, id));
   for (const CounterId& id : logs_) keys.push_back(layout.CounterKey(group, id));
+  std::vector<double> counters_of_old_keys;
+  for (const auto& [id, counter] : old_keys_) {
+    keys.push_back(layout.CounterKey(group, id));
+    counters_of_old_keys.push_back(counter);
+  }
   if (earliest) keys.insert(keys.end(), {layout.ClockKey(group), layout.DueKey(group)});
 
   const std::string key_count = absl::StrCat(keys.size());
-  const std::string argument =
-      absl::StrCat(BytesOf(Doubles(earliest.has_value(), earliest.value_or(0),
-                                   plain_counters_.size(), logs_.size(), terms_numbers_.size())),
-                   BytesOf(terms_), BytesOf(steps_));
+  const CallFields call = {.caller_clock = Number(earliest.has_value()),
+                           .earliest = Number(earliest.value_or(0)),
+                           .plain_count = Number(plain_counters_.size()),
+                           .log_count = Number(logs_.size()),
+                           .old_count = Number(old_keys_.size()),
+                           .terms_count = Number(terms_numbers_.size())};
+  const std::string argument = absl::StrCat(BytesOf(Doubles(call)), BytesOf(terms_),
+                                            BytesOf(counters_of_old_keys), BytesOf(steps_));
   std::vector<absl::string_view> words = {with_script ? "EVAL" : "EVALSHA",
                                           with_script ? ScriptText() : ScriptHash(), key_count};
   words.insert(words.end(), keys.begin(), keys.end());
@@ -111,14 +115,13 @@ std::string ScriptCall::ToCommand(const KeyLayout& layout, size_t group,
 
 void ScriptResult::NextStep() { time_ = static_cast<Micros>(Next()); }
 
-Reading ScriptResult::NextCheck(AlgorithmKind algorithm) {
+Reading ScriptResult::NextCheck(bool has_real_amounts) {
   Reading reading{time_, static_cast<int64_t>(Next())};
   for (auto marks = static_cast<int>(Next()); marks > 0 && ok_; --marks) {
     const auto time = static_cast<Micros>(Next());
     const double amount = Next();
-    reading.marks.push_back({time, algorithm == AlgorithmKind::kExponential
-                                       ? std::bit_cast<int64_t>(amount)
-                                       : static_cast<int64_t>(amount)});
+    reading.marks.push_back(
+        {time, has_real_amounts ? std::bit_cast<int64_t>(amount) : static_cast<int64_t>(amount)});
   }
   return reading;
 }

@@ -1,11 +1,11 @@
 // One call of the script, for many steps whose keys are in one group.
 //
-// Its keys are the counters of one mark, then the logs, and then under the caller's clock the
-// group's clock and due keys. Its one argument and its result are strings of little-endian doubles:
+// Its keys are the counters of one mark, then the logs, then the keys of 0.1.0's that some of those
+// also have, and then under the caller's clock the group's clock and due keys. Its one argument and
+// its result are strings of little-endian doubles:
 //
-//   argument  caller's clock?, earliest time, counters of one mark, logs, sets of terms,
-//             each set of terms: see ScriptCall::Terms
-//             each step: StepAction, detail?, time, checks, and each check's counter and terms
+//   argument  CallFields, each TermsFields, and the counter of each key of 0.1.0's
+//             each step: StepFields, and each check's counter and terms
 //   result    each step: the time at which it was decided, and for each check what was spent, a
 //             count of marks, and each mark's time and amount
 
@@ -24,22 +24,11 @@
 #include "absl/strings/string_view.h"
 #include "core/algorithms/state.h"
 #include "core/decision/batch.h"
-#include "core/store/redis/catalog.h"
 #include "core/store/redis/key_layout.h"
+#include "core/store/redis/placement.h"
+#include "core/store/redis/script.h"
 
 namespace sluice::redis {
-
-const std::string& ScriptText();
-
-// What the script does with the checks of a step. Refunds are given back in any case.
-enum class StepAction : uint8_t {
-  kDecide,
-  kDecidePart,  // As kDecide, but that an alternative with room may be in another step.
-  kLook,        // Records nothing.
-  kRefuse,      // Records what a refused request does.
-  kReset,
-  kUndo,  // Takes back what was spent at the step's time.
-};
 
 // A counter as a step found it once its refund was given, and what the step then did.
 struct Reading {
@@ -55,7 +44,7 @@ class ScriptCall {
   void Clear();
   void AddStep(StepAction action, bool detail, Micros time);
   // Adds a check to the newest step, with `refund` in place of its own.
-  void AddCheck(const Check& check, const Place& place, double refund);
+  void AddCheck(const Request& request, const Check& check, const Place& place, double refund);
 
   size_t check_count() const { return check_count_; }
 
@@ -65,18 +54,17 @@ class ScriptCall {
                         bool with_script) const;
 
  private:
-  // The algorithm, its capacity, scale and window, Place::since, the role, whether a refusal
-  // counts, the cost, the part of it that is incurred, and the refund. Most checks share theirs.
-  using Terms = std::array<double, 10>;
+  using Terms = std::array<double, sizeof(TermsFields) / sizeof(double)>;
 
   // Numbered from 1 up, but for logs, which are numbered from -1 down.
   absl::flat_hash_map<CounterId, int> counter_numbers_;
   std::vector<CounterId> plain_counters_;
   std::vector<CounterId> logs_;
+  absl::flat_hash_map<CounterId, int> old_keys_;  // And the number of the counter of each.
   absl::flat_hash_map<Terms, int> terms_numbers_;
   std::vector<double> terms_;
   std::vector<double> steps_;
-  size_t newest_count_at_ = 0;
+  size_t newest_step_at_ = 0;
   size_t check_count_ = 0;
 };
 
@@ -86,7 +74,7 @@ class ScriptResult {
   explicit ScriptResult(absl::string_view bytes) : bytes_(bytes) {}
 
   void NextStep();
-  Reading NextCheck(AlgorithmKind algorithm);
+  Reading NextCheck(bool has_real_amounts);
   // False once it has been read past its end.
   bool ok() const { return ok_; }
 

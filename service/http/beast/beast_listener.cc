@@ -55,13 +55,12 @@ class BeastListener final : public HttpListener {
  public:
   BeastListener(Descriptor socket, const ListenerOptions& options, TlsContext tls, Serve serve,
                 ConnectionCounts& counts)
-      : site_{options, std::move(serve), counts}, tls_(std::move(tls)) {
-    const Protocol protocol = ProtocolOf(socket);
-    acceptor_.assign(protocol, socket.Release());
-    const int64_t threads = std::min(options.threads, options.max_connections);
-    for (int64_t i = 0; i < threads; ++i) {
-      loops_.push_back(std::make_unique<Loop>(site_, options.max_connections / threads));
-    }
+      : site_{options, std::move(serve), counts},
+        protocol_(ProtocolOf(socket)),
+        threads_(std::min(options.threads, options.max_connections)),
+        tls_(std::move(tls)) {
+    acceptor_.assign(protocol_, socket.Release());
+    for (size_t i = 0; i < threads_; ++i) AddLoop();
     Accept();
     thread_ = std::thread([this] { context_.run(); });
   }
@@ -83,12 +82,22 @@ class BeastListener final : public HttpListener {
   }
 
  private:
+  void AddLoop() {
+    loops_.push_back(std::make_unique<Loop>(site_, site_.options.max_connections / threads_));
+  }
+
+  Loop& NextLoop() {
+    if (!site_.options.is_stalled()) return *loops_[accepted_++ % threads_];
+    if (loops_.size() == threads_) AddLoop();
+    return *loops_.back();
+  }
+
   void Accept() {
     if (!acceptor_.is_open()) return;
-    Loop& loop = *loops_[accepted_++ % loops_.size()];
-    acceptor_.async_accept(loop.context(), [this, &loop](ErrorCode error, Socket socket) {
+    acceptor_.async_accept(context_, [this](ErrorCode error, Socket accepted) {
       if (!error) {
-        loop.Adopt(std::move(socket), tls_);
+        Loop& loop = NextLoop();
+        loop.Adopt(Socket(loop.context(), protocol_, accepted.release()), tls_);
         return Accept();
       }
       if (!acceptor_.is_open()) return;
@@ -98,8 +107,10 @@ class BeastListener final : public HttpListener {
   }
 
   Site site_;
+  const Protocol protocol_;
+  const size_t threads_;
   TlsContext tls_;
-  std::vector<std::unique_ptr<Loop>> loops_;
+  std::vector<std::unique_ptr<Loop>> loops_;  // The spare is last, once it has been needed.
   size_t accepted_ = 0;
 
   asio::io_context context_{1};

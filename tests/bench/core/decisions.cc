@@ -83,7 +83,7 @@ struct Sender {
     }
     limiter.DecideAndWait(batch);
     size_t allowed = 0;
-    for (const Request& request : batch.requests()) allowed += request.decision.allowed ? 1 : 0;
+    for (const Decision& decision : batch.decisions()) allowed += decision.allowed ? 1 : 0;
     return allowed;
   }
 

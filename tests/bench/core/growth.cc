@@ -3,11 +3,7 @@
 
 #include <benchmark/benchmark.h>
 
-#include <algorithm>
-#include <atomic>
-#include <chrono>
-#include <thread>
-
+#include "tests/bench/core/stopwatch.h"
 #include "tests/bench/core/workload.h"
 #include "tests/support/manual_clock.h"
 
@@ -15,32 +11,6 @@ namespace sluice::bench {
 namespace {
 
 constexpr int64_t kGrowTo = 10'000'000;
-
-// Decides one request at a time, and keeps the longest that any took.
-class Stopwatch {
- public:
-  Stopwatch(Limiter& limiter, const Names& names) : limiter_(limiter), names_(names) {}
-
-  void Decide(Action action) {
-    batch_.Clear();
-    batch_.Add(action);
-    batch_.AddCharge({.client = names_.Next(cursor_)});
-    const auto start = std::chrono::steady_clock::now();
-    limiter_.DecideAndWait(batch_);
-    longest_ = std::max(longest_, std::chrono::steady_clock::now() - start);
-  }
-
-  double TakeLongestMillis() {
-    return std::chrono::duration<double, std::milli>(std::exchange(longest_, {})).count();
-  }
-
- private:
-  Limiter& limiter_;
-  const Names& names_;
-  size_t cursor_ = 0;
-  Batch batch_;
-  std::chrono::steady_clock::duration longest_{};
-};
 
 void GrowAndSweep(benchmark::State& state) {
   const Names& names = Names::Of(kGrowTo);
@@ -54,13 +24,7 @@ void GrowAndSweep(benchmark::State& state) {
     state.counters["growing_ms"] = stopwatch.TakeLongestMillis();
     const int64_t full = ResidentBytes();
 
-    std::atomic<bool> reloaded = false;
-    std::thread reloader([&] {
-      limiter->Reload(PolicySet::Create({{kDefaultPolicy, {ClientBucket(20, kSecond)}}}).value());
-      reloaded = true;
-    });
-    while (!reloaded) stopwatch.Decide(Action::kPeek);
-    reloader.join();
+    stopwatch.DecideDuringReload(Action::kPeek, {{kDefaultPolicy, {ClientBucket(20, kSecond)}}});
     state.counters["reloading_ms"] = stopwatch.TakeLongestMillis();
 
     clock.Set(kHour);

@@ -27,7 +27,7 @@ def medians(rig: Rig, pattern: str) -> dict[str, Any]:
 
 
 def run(rig: Rig) -> Iterator[Row]:
-    ns = {name: entry["real_time"] for name, entry in medians(rig, "-growth").items()}
+    ns = {name: entry["real_time"] for name, entry in medians(rig, "-growth|Reload").items()}
 
     def compare(what: str, ours: str, peer: str, theirs: str, ratio: float) -> Row:
         return at_most(what, ns[ours], peer, ns[theirs], ratio, "ns")

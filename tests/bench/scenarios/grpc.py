@@ -8,20 +8,19 @@ from pathlib import Path
 
 import rig as limits
 from chart import bar_chart
-from rig import BOTH_LIMITS, CLIENTS, Rig, Row, Server, at_most
+from rig import BOTH_LIMITS, CLIENTS, STREAM, Rig, Row, Server, at_most
 
 METRICS = ("--http-listen", "127.0.0.1:0")
 UNARY = ("--connections", "8", "--in-flight", "32")
 LONE = ("--connections", "1", "--in-flight", "1")
 # What is sent, and how many times less CPU than Redis it should take.
 BATCHED = {
-    "Stream, 256 a message": (("--mode", "stream", "--batch", "256"), 20),
+    "Stream, 256 a message": (STREAM, 20),
     "Batch, 256 a message": (("--mode", "batch", "--batch", "256"), 20),
     "Stream, 32 a message": (("--mode", "stream", "--batch", "32"), 10),
     "Batch, 32 a message": (("--mode", "batch", "--batch", "32"), 10),
     "C++ client, 256 single calls in flight": (("--mode", "client", "--in-flight", "256"), 10),
 }
-STREAM = BATCHED["Stream, 256 a message"][0]
 
 
 def redis_sides(rig: Rig, redis: Server) -> dict[str, Callable[[], float]]:

@@ -3,24 +3,22 @@
 import time
 from collections.abc import Iterator
 
-from rig import BOTH_LIMITS, Rig, Row
+from rig import BOTH_LIMITS, STREAM, Rig, Row
 
 MILLION = 1_000_000
 # A limit, its bound in bytes a client, and the millions of clients at which it is weighed.
 WEIGHED = {
-    "Token bucket": ("algorithm: token_bucket, burst: 10000, refill_every: 1h", 32, (1, 2, 4, 10)),
-    "Uneven bucket": ("algorithm: token_bucket, burst: 10000, limit: 7, window: 1d", 48, (1, 2, 4)),
-    "Fixed window": ("algorithm: fixed_window, limit: 10000, window: 1d", 48, (1, 2, 4)),
-    "Exponential": ("algorithm: exponential, limit: 10000, window: 1d", 48, (1, 2, 4)),
+    "Token bucket": ("algorithm: token_bucket, burst: 10000, refill_every: 1h", 31, (1, 2, 4, 10)),
+    "Uneven bucket": ("algorithm: token_bucket, burst: 10000, limit: 7, window: 1d", 43, (1, 2, 4)),
+    "Fixed window": ("algorithm: fixed_window, limit: 10000, window: 1d", 43, (1, 2, 4)),
+    "Exponential": ("algorithm: exponential, limit: 10000, window: 1d", 43, (1, 2, 4)),
     "Sliding window of 1": ("algorithm: sliding_window, limit: 1, window: 1d", None, (1,)),
 }
 
 
 def weigh(rig: Rig, limit: str, millions: tuple[int, ...]) -> list[float]:
     """The growth in resident memory for each client, from a server that has served one."""
-    config = rig.new_directory() / "policies.yaml"
-    config.write_text(f"policies: {{default: {{limits: {{client: {{{limit}}}}}}}}}\n")
-    with rig.sluiced("--config", str(config), store="memory") as server:
+    with rig.sluiced("--config", str(rig.policy_file(limit)), store="memory") as server:
         rig.fill(server, 1)
         empty = server.resident_bytes()
         sizes = []
@@ -35,7 +33,7 @@ def restart_seconds(rig: Rig) -> float:
     store = str(rig.new_directory())
     with rig.sluiced(*BOTH_LIMITS[:2], "--refill-every", "30m", store=store) as server:
         rig.fill(server, 10 * MILLION)
-        rig.load(server, "--mode", "stream", "--batch", "256", clients=10 * MILLION)
+        rig.load(server, *STREAM, clients=10 * MILLION)
         clients = rig.tracked(server)
     start = time.monotonic()
     with rig.sluiced(*BOTH_LIMITS[:2], "--refill-every", "30m", store=store) as server:

@@ -1,19 +1,11 @@
 #include "core/algorithms/state.h"
 
-#include <gmock/gmock.h>
-
-#include <vector>
+#include <gtest/gtest.h>
 
 #include "core/algorithms/algorithm.h"
 
 namespace sluice {
 namespace {
-
-std::vector<Mark> MarksOf(const State& state) {
-  std::vector<Mark> marks(state.size());
-  for (size_t i = 0; i < state.size(); ++i) marks[i] = state[i];
-  return marks;
-}
 
 TEST(State, RunningTotalsMayWrapAround) {
   State log;
@@ -26,11 +18,12 @@ TEST(State, RunningTotalsMayWrapAround) {
   EXPECT_EQ(log.heap_bytes(), 2 * sizeof(Mark));
 }
 
-TEST(State, CoarseningKeepsTheSumAndOnlyDelays) {
+TEST(State, ALogThatAdjustmentsKeepOverdrawingIsBounded) {
+  const AlgorithmPtr rule = *MakeAlgorithm({AlgorithmKind::kSlidingWindow, 10, kSecond});
   State log;
-  for (int i = 1; i <= 5; ++i) log.Append({i, 10 * i});
-  log.Coarsen();
-  EXPECT_THAT(MarksOf(log), ::testing::ElementsAre(Mark{1, 10}, Mark{3, 50}, Mark{5, 90}));
+  for (Micros now = 0; now < kSecond; now += 2) rule->Spend(log, 1, now);
+  EXPECT_LE(log.size(), 3 * 65'536);
+  EXPECT_EQ(log.Sum(), 500'000);
 }
 
 TEST(State, ALargeWindowsLogIsBounded) {

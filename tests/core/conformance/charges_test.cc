@@ -121,15 +121,32 @@ TEST_P(Conformance, RefundsWorkAtZeroAndNeverOverfill) {
   }
 }
 
-TEST_P(Conformance, HugeOverdraftsDoNotWrapAround) {
+TEST_P(Conformance, HugeOverdraftsAreCountedInFullOrRefused) {
   for (const Settings& settings : EveryAlgorithm(10)) {
     Driver driver = Start(Only(settings));
     const Call overdraw = {{{.client = "ana", .cost = kMaxAmount}}, kLatestTime, Action::kAdjust};
+    ASSERT_TRUE(driver.Allow("ana", kLatestTime, 10).allowed);
+    int64_t recorded = 0;
     for (const Answer& answer : driver.DecideBatch(std::vector<Call>(20, overdraw))) {
-      ASSERT_EQ(answer.remaining, 0) << answer;
+      ASSERT_TRUE(answer.error.ok() ? answer.remaining == 0
+                                    : absl::IsInvalidArgument(answer.error));
+      recorded += answer.error.ok() ? 1 : 0;
     }
-    EXPECT_GT(driver.Allow("ana", kLatestTime).retry_after, 0);
+    EXPECT_LT(recorded, 20);
+    while (recorded-- > 0) driver.Adjust("ana", kLatestTime, -kMaxAmount);
+    EXPECT_EQ(driver.Peek("ana", kLatestTime).remaining, 0);
   }
+}
+
+TEST_P(Conformance, AnAdjustmentThatABucketCannotCountIsAnErrorAndRecordsNothing) {
+  Driver driver = StartDefault({{"a", Fixed(20, kDay)}, {"b", Bucket(10, kMinute)}});
+  ASSERT_TRUE(driver.Allow("ana", 0, 10).allowed);
+  const Answer answer =
+      driver.Decide({{{.client = "ana", .cost = 1'000'000'000}}, 0, Action::kAdjust});
+  EXPECT_EQ(answer.error, absl::InvalidArgumentError(
+                              "amount: it would overdraw limit \"b\" of policy \"default\" beyond "
+                              "52,596,000, which is the most that it can count"));
+  EXPECT_TRUE(driver.Allow("ana", kMinute).allowed);
 }
 
 TEST_P(Conformance, ResetErasesOneClientAndLeavesTheService) {

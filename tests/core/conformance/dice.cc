@@ -66,16 +66,77 @@ Settings Dice::AnySettings(AlgorithmKind algorithm, bool exact) {
   return settings;
 }
 
+LimitSpec Dice::AnyLimit(int64_t number, bool exact) {
+  const auto algorithm = static_cast<AlgorithmKind>(Between(1, 4));
+  return {absl::StrCat("l", number), AnySettings(algorithm, exact),
+          OneIn(4) ? Scope::kService : Scope::kClient, OneIn(5)};
+}
+
 std::vector<PolicySpec> Dice::AnyPolicies(bool exact) {
   std::vector<PolicySpec> policies(Between(1, 3));
   for (size_t p = 0; p < policies.size(); ++p) {
     policies[p].name = absl::StrCat("p", p);
-    for (int64_t n = Between(1, 3); n > 0; --n) {
-      const auto algorithm = static_cast<AlgorithmKind>(Between(1, 4));
-      policies[p].limits.push_back({absl::StrCat("l", n), AnySettings(algorithm, exact),
-                                    OneIn(4) ? Scope::kService : Scope::kClient, OneIn(5)});
+    if (OneIn(2)) policies[p].ip_prefix = IpPrefix{.v4 = OneIn(2) ? 24 : 32};
+    for (int64_t n = Between(1, 3); n > 0; --n) policies[p].limits.push_back(AnyLimit(n, exact));
+  }
+  return policies;
+}
+
+// Small changes are the telling ones, since they leave counters in use under both settings.
+Settings Dice::AnyChange(const Settings& settings, bool exact) {
+  if (OneIn(8)) return AnySettings(static_cast<AlgorithmKind>(Between(1, 4)), exact);
+  Settings near = settings;
+  const bool is_bucket = settings.algorithm == AlgorithmKind::kTokenBucket;
+  int64_t& number = OneIn(3) ? (is_bucket ? near.burst : near.limit) : near.window;
+  number = number * Between(1, 12) / 4 + 1;
+  const bool may_round = near.limit > kExactLog && near.window >= kExactLog;
+  if (OneIn(3) || !MakeAlgorithm(near).ok() || may_round)
+    return AnySettings(settings.algorithm, exact);
+  return near;
+}
+
+OverrideSpec Dice::AnyOverride(const PolicySpec& policy, bool exact) {
+  OverrideSpec entry;
+  do {
+    entry.clients.emplace_back(policy.ip_prefix ? Pick(kRanges) : Pick(kClients));
+  } while (OneIn(3));
+  for (const LimitSpec& limit : policy.limits) {
+    if (OneIn(6)) {
+      entry.changes.push_back({limit.name, std::nullopt});
+    } else if (limit.scope == Scope::kClient && !OneIn(4)) {
+      entry.changes.push_back({limit.name, AnyChange(limit.settings, exact)});
     }
   }
+  return entry;
+}
+
+void Dice::Edit(PolicySpec& policy, bool exact) {
+  std::vector<OverrideSpec>& overrides = policy.overrides;
+  if (OneIn(3)) {
+    LimitSpec& limit = Pick(policy.limits);
+    limit.settings = AnyChange(limit.settings, exact);
+  } else if (policy.limits.size() > 1 && OneIn(5)) {
+    const std::string dropped = Pick(policy.limits).name;
+    std::erase_if(policy.limits, [&](const LimitSpec& limit) { return limit.name == dropped; });
+    for (OverrideSpec& entry : overrides) {
+      std::erase_if(entry.changes, [&](const auto& change) { return change.limit == dropped; });
+    }
+  } else if (overrides.empty() || OneIn(2)) {
+    const int64_t place = Between(0, std::ssize(overrides));
+    overrides.insert(overrides.begin() + place, AnyOverride(policy, exact));
+  } else if (OneIn(2)) {
+    std::vector<std::string>& clients = Pick(overrides).clients;
+    clients = AnyOverride(policy, exact).clients;
+  } else {
+    overrides.erase(overrides.begin() + Between(0, std::ssize(overrides) - 1));
+  }
+}
+
+std::vector<PolicySpec> Dice::AnyEdit(const std::vector<std::vector<PolicySpec>>& versions,
+                                      bool exact) {
+  std::vector<PolicySpec> policies = OneIn(3) ? Pick(versions) : versions.back();
+  if (policies.size() > 1 && OneIn(6)) policies.pop_back();
+  for (int64_t edits = Between(0, 2); edits > 0; --edits) Edit(Pick(policies), exact);
   return policies;
 }
 

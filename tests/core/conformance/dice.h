@@ -10,7 +10,10 @@
 
 namespace sluice::testing {
 
-inline constexpr const char* kClients[] = {"ana", "bo", "cy"};
+// Who calls, and what an override under `ip_prefix` may list.
+inline constexpr const char* kClients[] = {"10.0.0.1", "10.0.0.2", "10.0.1.1"};
+inline constexpr const char* kRanges[] = {"10.0.0.1",    "10.0.0.2",    "10.0.1.1",   "10.0.0.0/30",
+                                          "10.0.0.0/24", "10.0.1.0/24", "10.0.0.0/16"};
 
 // How large the numbers of a run are.
 enum class Scale {
@@ -27,15 +30,19 @@ class Dice {
 
   int64_t Between(int64_t least, int64_t most);
   bool OneIn(int64_t n) { return Between(1, n) == 1; }
-  template <typename T>
-  const T& Pick(const std::vector<T>& choices) {
-    return choices[Between(0, static_cast<int64_t>(choices.size()) - 1)];
+  template <typename Choices>
+  auto& Pick(Choices& choices) {
+    return choices[Between(0, std::ssize(choices) - 1)];
   }
 
   // With `exact`, no sliding window is one that may round its times.
   Settings AnySettings(AlgorithmKind algorithm, bool exact = true);
   // Up to three policies of up to three limits.
   std::vector<PolicySpec> AnyPolicies(bool exact = true);
+  // The last of `versions` with a change or two: to a limit's settings, to who has an override, or
+  // to which limits and policies there are. Or else an earlier version.
+  std::vector<PolicySpec> AnyEdit(const std::vector<std::vector<PolicySpec>>& versions,
+                                  bool exact = true);
   Micros StartTime();
 
   // An Allow or an Adjust, at about `now`. It points into `policies`.
@@ -45,6 +52,10 @@ class Dice {
   // An end of the range, or a number with any count of digits.
   int64_t Spread(int64_t least, int64_t most);
   int64_t AnyAmount();
+  LimitSpec AnyLimit(int64_t number, bool exact);
+  Settings AnyChange(const Settings& settings, bool exact);
+  OverrideSpec AnyOverride(const PolicySpec& policy, bool exact);
+  void Edit(PolicySpec& policy, bool exact);
   Micros AnySpan();
   int64_t AnyCost(const Settings& settings);
   Micros AnyGap(const Settings& settings);

@@ -129,19 +129,76 @@ TEST_P(Conformance, NewAlgorithmStartsFresh) {
   }
 }
 
-TEST_P(Conformance, ClientStartsFreshOnMovingIntoOrOutOfAnOverride) {
-  const auto favouring = [](const char* client, int64_t burst) {
-    std::vector<PolicySpec> policies = Only(Bucket(2, kHour));
-    policies[0].overrides = {{{client}, {{"only", Bucket(burst, kHour)}}}};
-    return policies;
-  };
-  Driver driver = Start(favouring("ana", 5));
-  ASSERT_EQ(driver.Passes("ana", 0, 9) + driver.Passes("bo", 0, 9), 7);
-  driver.Reload(favouring("ana", 6));
-  EXPECT_EQ(driver.Passes("ana", 0, 9), 1);
-  driver.Reload(favouring("bo", 6));
-  EXPECT_EQ(driver.Passes("ana", 0, 9), 2);
-  EXPECT_EQ(driver.Passes("bo", 0, 9), 6);
+TEST_P(Conformance, UsageFollowsAClientIntoAnOverrideAndOut) {
+  for (size_t i = 0; i < EveryAlgorithm(1).size(); ++i) {
+    const std::vector<PolicySpec> plain = Only(EveryAlgorithm(1000)[i]);
+    SCOPED_TRACE(Describe(plain));
+    Driver driver = Start(plain);
+    const auto remaining_with = [&](const std::optional<Settings>& settings) {
+      std::vector<PolicySpec> policies = plain;
+      policies[0].overrides = {{{"ana"}, {{"only", settings}}}};
+      driver.Reload(policies);
+      return driver.Allow("ana", 0, 50).remaining;
+    };
+    ASSERT_TRUE(driver.Allow("ana", 0, 800).allowed);
+    EXPECT_EQ(remaining_with(EveryAlgorithm(1500)[i]), 650);
+    EXPECT_EQ(remaining_with(EveryAlgorithm(100)[i]), 0);
+    EXPECT_EQ(remaining_with(std::nullopt), kUnlimited);
+    driver.Reload(plain);
+    EXPECT_EQ(driver.Peek("ana").remaining, 150);
+  }
+}
+
+TEST_P(Conformance, UsageComesBackWithItsLimit) {
+  for (const Settings& settings : EveryAlgorithm(1000)) {
+    Driver driver = Start(Only(settings));
+    ASSERT_TRUE(driver.Allow("ana", 0, 900).allowed);
+    driver.Reload(DefaultPolicy({{"mistyped", settings}}));
+    EXPECT_EQ(driver.Allow("ana").remaining, 999);
+    driver.Reload(Only(settings));
+    EXPECT_EQ(driver.Peek("ana").remaining, 100);
+  }
+}
+
+TEST_P(Conformance, AnEditThatIsUndoneBeforeTheNextRequestChangesNothing) {
+  Driver driver = Start(Only(Bucket(10, kHour)));
+  ASSERT_TRUE(driver.Allow("ana", 0, 10).allowed);
+  driver.Reload(Only(Bucket(10, kSecond)));
+  ASSERT_TRUE(driver.Allow("bo", kMinute).allowed);
+  driver.Reload(Only(Bucket(10, kHour)));
+  EXPECT_EQ(driver.Allow("ana", kMinute).retry_after, 59 * kMinute);
+}
+
+TEST_P(Conformance, AnotherClientsOverrideDoesNotMoveTheMomentOfAChange) {
+  Driver driver = Start(Only(Bucket(1, kHour)));
+  ASSERT_TRUE(driver.Allow("ana", 0).allowed);
+  std::vector<PolicySpec> faster = Only(Bucket(1, 10 * kMinute));
+  driver.Reload(faster);
+  ASSERT_TRUE(driver.Allow("bo", 6 * kMinute).allowed);
+  faster[0].overrides = {{{"bo"}, {{"only", Bucket(1, kDay)}}}};
+  driver.Reload(faster);
+  EXPECT_EQ(driver.Allow("ana", 6 * kMinute).retry_after, 4 * kMinute);
+}
+
+TEST_P(Conformance, ARangeNarrowerThanThePrefixIsAClientOfItsOwn) {
+  std::vector<PolicySpec> policies =
+      DefaultPolicy({{"changed", Bucket(2, kHour)}, {"kept", Bucket(4, kHour)}});
+  policies[0].ip_prefix = IpPrefix{.v4 = 24};
+  policies[0].overrides = {{{"10.0.0.0/30"}, {{"changed", Bucket(9, kHour)}}}};
+  Driver driver = Start(policies);
+  EXPECT_EQ(driver.Passes("10.0.0.1", 0, 3) + driver.Passes("10.0.0.2", 0, 3), 4);
+  EXPECT_EQ(driver.Passes("10.0.0.4", 0, 3) + driver.Passes("10.0.0.5", 0, 3), 2);
+}
+
+TEST_P(Conformance, AnOverrideThatAnotherShadowsGivesNothingOnAReload) {
+  auto policies = DefaultPolicy({{"a", Bucket(9, kHour)}, {"b", Bucket(1, kHour)}});
+  policies[0].ip_prefix = IpPrefix{};
+  policies[0].overrides = {{{"10.0.0.0/8"}, {{"a", std::nullopt}}},
+                           {{"10.1.2.3"}, {{"b", std::nullopt}}}};
+  Driver driver = Start(policies);
+  ASSERT_EQ(driver.Passes("10.1.2.3", 0, 2), 1);
+  driver.Reload(policies);
+  EXPECT_EQ(driver.Passes("10.1.2.3", 0, 2), 0);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "absl/strings/str_join.h"
 #include "core/store/memory/memory_store.h"
 #include "tests/core/conformance/dice.h"
 #include "tests/core/conformance/referee.h"
@@ -15,24 +16,47 @@ namespace {
 
 constexpr int kCallsPerSeed = 60;
 
-using Trial = void (*)(const StoreUnderTest&, Dice&);
+using Game = void (*)(const StoreUnderTest&, Dice&);
 
-void ForEachSeed(const StoreUnderTest& store, int first, int count, Trial trial) {
+void ForEachSeed(const StoreUnderTest& store, int first, int count, Game game) {
   for (int seed = first; seed < first + count && !::testing::Test::HasFailure(); ++seed) {
     SCOPED_TRACE(::testing::Message() << "seed " << seed);
     Dice dice(seed, static_cast<Scale>(seed % 3));
-    trial(store, dice);
+    game(store, dice);
   }
 }
 
+using Versions = std::vector<std::vector<PolicySpec>>;
+
+std::string Describe(const Versions& versions) {
+  return absl::StrJoin(versions, "and then\n", [](std::string* out, const auto& policies) {
+    *out += testing::Describe(policies);
+  });
+}
+
+// On a cluster, a policy that gains its first service-wide limit or loses its last starts afresh.
+const std::vector<PolicySpec>& AddVersion(const StoreUnderTest& store, Dice& dice,
+                                          Versions& versions, bool exact = true) {
+  const auto has_service_limit = [](const PolicySpec& policy) {
+    return std::any_of(policy.limits.begin(), policy.limits.end(),
+                       [](const LimitSpec& limit) { return limit.scope == Scope::kService; });
+  };
+  std::vector<PolicySpec> next = dice.AnyEdit(versions, exact);
+  for (size_t i = 0; store.is_cluster && i < next.size(); ++i) {
+    if (has_service_limit(next[i]) != has_service_limit(versions[0][i])) next[i] = versions[0][i];
+  }
+  return versions.emplace_back(std::move(next));
+}
+
 void PlayAgainstSimulations(const StoreUnderTest& store, Dice& dice,
-                            const std::vector<PolicySpec>& policies) {
-  SCOPED_TRACE(Describe(policies));
-  Driver driver(policies, store.make(), store.after_call);
+                            const std::vector<PolicySpec>& policies, bool with_edits = false) {
+  Versions versions = {policies};
+  Driver driver = store.start(policies);
   Referee referee(policies, driver);
   Micros now = dice.StartTime();
   for (int i = 0; i < kCallsPerSeed && !::testing::Test::HasFailure(); ++i) {
-    Call call = dice.AnyCall(policies, now);
+    while (with_edits && dice.OneIn(4)) referee.Reload(AddVersion(store, dice, versions));
+    Call call = dice.AnyCall(versions.back(), now);
     const Micros due = referee.Play(call);
     if (due > call.time && dice.OneIn(4)) {
       call.time = due - dice.Between(0, 1);
@@ -40,6 +64,7 @@ void PlayAgainstSimulations(const StoreUnderTest& store, Dice& dice,
     }
     now = call.time;
   }
+  EXPECT_FALSE(::testing::Test::HasFailure()) << Describe(versions);
 }
 
 template <AlgorithmKind kAlgorithm>
@@ -50,6 +75,10 @@ void Alone(const StoreUnderTest& store, Dice& dice) {
 
 void Combined(const StoreUnderTest& store, Dice& dice) {
   PlayAgainstSimulations(store, dice, dice.AnyPolicies());
+}
+
+void Edited(const StoreUnderTest& store, Dice& dice) {
+  PlayAgainstSimulations(store, dice, dice.AnyPolicies(), /*with_edits=*/true);
 }
 
 // A bucket for each client and a window for the service, with every number at an end of its range.
@@ -74,28 +103,21 @@ void Embellish(Call& call, Dice& dice) {
 }
 
 // What the simulations leave out: batches, resets, every field of a charge, counters that
-// saturate, windows that round, and a reload. The reference takes the calls one at a time.
+// saturate, and windows that round. The reference takes the calls one at a time.
 void AgainstMemory(const StoreUnderTest& store, Dice& dice) {
-  std::vector<PolicySpec> policies = dice.AnyPolicies(/*exact=*/false);
-  Driver driver(policies, store.make(), store.after_call);
-  Driver reference(policies, std::make_unique<MemoryStore>(MemoryOptions{}));
+  Versions versions = {dice.AnyPolicies(/*exact=*/false)};
+  Driver driver = store.start(versions[0]);
+  Driver reference(versions[0], std::make_unique<MemoryStore>(MemoryOptions{}));
   Micros now = dice.StartTime();
   for (int round = 0; round < kCallsPerSeed / 2; ++round) {
     std::vector<Call> calls;
-    if (round == kCallsPerSeed / 4) {
-      for (LimitSpec& limit : policies[0].limits) {
-        limit.settings = dice.AnySettings(limit.settings.algorithm, /*exact=*/false);
-      }
-      driver.Reload(policies);
-      reference.Reload(policies);
-      // A shared store lets a counter expire on its old schedule unless something looks at it.
-      for (const char* client : kClients) {
-        calls.push_back({{{policies[0].name, client}}, now, Action::kPeek, /*detail=*/true});
-      }
+    while (dice.OneIn(4)) {
+      driver.Reload(AddVersion(store, dice, versions, /*exact=*/false));
+      reference.Reload(versions.back());
     }
     // A store may decide a request with several charges in steps, so that one goes alone.
     for (int64_t n = dice.Between(1, 8); n > 0; --n) {
-      Call call = dice.AnyCall(policies, now);
+      Call call = dice.AnyCall(versions.back(), now);
       Embellish(call, dice);
       now = call.time = std::max(now, call.time);
       if (call.charges.size() == 1 || calls.empty()) calls.push_back(call);
@@ -105,7 +127,7 @@ void AgainstMemory(const StoreUnderTest& store, Dice& dice) {
     for (size_t i = 0; i < calls.size(); ++i) {
       ASSERT_EQ(answers[i], reference.Decide(calls[i]))
           << "round " << round << ": " << calls[i] << "\n"
-          << Describe(policies);
+          << Describe(versions);
     }
   }
 }
@@ -130,6 +152,10 @@ TEST_P(Property, LimitsCombineIntoOneDecision) {
   ForEachSeed(GetParam(), 0, GetParam().seeds, Combined);
 }
 
+TEST_P(Property, UsageOutlivesEditsAndOverrides) {
+  ForEachSeed(GetParam(), 0, 2 * GetParam().seeds, Edited);
+}
+
 TEST_P(Property, TwoLimitsAreExactAtTheirExtremes) {
   ForEachSeed(GetParam(), 0, GetParam().seeds, TwoLimitsAtTheirExtremes);
 }
@@ -142,6 +168,10 @@ TEST_P(SlowProperty, LimitsCombineIntoOneDecision) {
   ForEachSeed(GetParam(), 1000, 5 * GetParam().seeds, Combined);
 }
 
+TEST_P(SlowProperty, UsageOutlivesEditsAndOverrides) {
+  ForEachSeed(GetParam(), 1000, 10 * GetParam().seeds, Edited);
+}
+
 TEST_P(SlowProperty, BatchesAndReloadsDecideAsSingleCallsInMemoryDo) {
   ForEachSeed(GetParam(), 1000, 10 * GetParam().seeds, AgainstMemory);
 }
@@ -151,7 +181,7 @@ TEST_P(Property, LargeSlidingWindowErrsOnlyWithinItsGrain) {
   ForEachSeed(GetParam(), 0, GetParam().seeds / 2, [](const StoreUnderTest& store, Dice& dice) {
     const int64_t limit = dice.Between(65'537, 10'000'000);
     const Micros window = dice.Between(kSecond, kDay);
-    Driver driver(DefaultPolicy({{"l", Sliding(limit, window)}}), store.make(), store.after_call);
+    Driver driver = store.start(DefaultPolicy({{"l", Sliding(limit, window)}}));
     const auto exact = Simulation::Of(Sliding(limit, window));
     const auto longer = Simulation::Of(Sliding(limit, window + window / 65'536));
     Micros now = dice.Between(0, kCentury);

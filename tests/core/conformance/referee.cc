@@ -5,9 +5,6 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "absl/numeric/int128.h"
-#include "absl/strings/str_cat.h"
-
 namespace sluice::testing {
 namespace {
 
@@ -18,19 +15,12 @@ void ExpectFirstFit(const Simulation& counter, int64_t cost, Micros now, Micros 
   EXPECT_LT(counter.RoomAt(now + wait - 1).surely, cost) << "a wait of " << wait << " is too long";
 }
 
-// Counters stop counting an overdraft somewhere, and the simulations do not.
-bool WouldSaturate(const Settings& settings, const Room& room, int64_t amount) {
-  const absl::int128 used = CapacityOf(settings) - room.surely + amount;
-  return used > kMaxUsage || (settings.algorithm == AlgorithmKind::kTokenBucket &&
-                              used * settings.window > absl::int128(kCentury) * settings.limit);
-}
-
 }  // namespace
 
 Micros Referee::Play(const Call& call) {
   SCOPED_TRACE(::testing::Message() << call);
   const Micros now = std::max(call.time, latest_);
-  std::vector<Demand> demands = DemandsOf(call);
+  std::vector<Demand> demands = DemandsOf(call, now);
   if (call.action == Action::kAdjust) {
     Adjust(call, demands, now);
     return now;
@@ -45,8 +35,8 @@ Micros Referee::Play(const Call& call) {
   CheckAnswer(peek, demands, now);
 
   for (const Demand& demand : demands) {
-    const bool counts_refusal = demand.limit->settings.count_refused && !demand.limit->shadow;
-    if (demand.fits ? peek.allowed : counts_refusal && !demand.IsHopeless()) Spend(demand, now);
+    const bool counts_refusal = demand.counter->settings().count_refused && !demand.limit->shadow;
+    if (demand.fits ? peek.allowed : counts_refusal && !demand.IsHopeless()) Record(demand, now);
   }
   const Answer answer = driver_.Decide(call);
   EXPECT_EQ(answer.limits.size(), call.detail ? demands.size() : 0);
@@ -58,20 +48,18 @@ Micros Referee::Play(const Call& call) {
   return due;
 }
 
-std::vector<Referee::Demand> Referee::DemandsOf(const Call& call) {
+std::vector<Referee::Demand> Referee::DemandsOf(const Call& call, Micros now) {
   std::vector<Demand> demands;
   for (size_t i = 0; i < call.charges.size(); ++i) {
     const Charge& charge = call.charges[i];
-    const auto policy = std::find_if(policies_.begin(), policies_.end(),
-                                     [&](const PolicySpec& p) { return p.name == charge.policy; });
-    for (const LimitSpec& limit : policy->limits) {
-      const absl::string_view owner = limit.scope == Scope::kClient ? charge.client : "";
-      auto& counter = counters_[absl::StrCat(policy->name, " ", limit.name, " ", owner)];
-      if (!counter) counter = Simulation::Of(limit.settings);
+    const PolicySpec& policy = store_.policy(charge.policy);
+    for (const LimitSpec& limit : policy.limits) {
+      const auto counter = store_.Read(policy, limit, charge.client, now, latest_);
+      if (!counter) continue;
       auto demand = std::find_if(demands.begin(), demands.end(),
-                                 [&](const Demand& d) { return d.counter == counter.get(); });
+                                 [&](const Demand& d) { return d.place == counter->place; });
       if (demand == demands.end()) {
-        demand = demands.insert(demand, {policy->name, &limit, counter.get()});
+        demand = demands.insert(demand, {policy.name, &limit, counter->place, counter->simulation});
       }
       demand->charges |= uint64_t{1} << i;
       demand->cost += charge.cost;
@@ -81,25 +69,26 @@ std::vector<Referee::Demand> Referee::DemandsOf(const Call& call) {
 }
 
 void Referee::Adjust(const Call& call, const std::vector<Demand>& demands, Micros now) {
-  for (const Demand& demand : demands) {
-    if (WouldSaturate(demand.limit->settings, demand.counter->RoomAt(now), demand.cost)) return;
-  }
-  for (const Demand& demand : demands) {
-    Spend(demand, now);
-    if (demand.cost < 0) {
-      demand.counter->Refund(-demand.cost, now);
-      latest_ = now;
-    }
-  }
   const Answer answer = driver_.Decide(call);
   SCOPED_TRACE(::testing::Message() << answer);
-  EXPECT_TRUE(answer.error.ok());
+  const auto is_counted = [&](const Demand& demand) {
+    return demand.cost <= 0 || demand.counter->CanCount(demand.cost, now);
+  };
+  const bool is_valid = std::all_of(demands.begin(), demands.end(), [&](const Demand& demand) {
+    return demand.limit->shadow || is_counted(demand);
+  });
+  EXPECT_EQ(answer.error.ok(), is_valid);
+  if (!is_valid) return;
+  for (const Demand& demand : demands) {
+    if (is_counted(demand)) Record(demand, now);
+  }
   CheckRemaining(answer, demands, now);
 }
 
-void Referee::Spend(const Demand& demand, Micros now) {
-  if (demand.cost <= 0) return;
-  demand.counter->Spend(demand.cost, now);
+void Referee::Record(const Demand& demand, Micros now) {
+  if (demand.cost == 0) return;
+  Simulation& counter = *(*demand.place = demand.counter);
+  demand.cost > 0 ? counter.Spend(demand.cost, now) : counter.Refund(-demand.cost, now);
   latest_ = now;
 }
 
@@ -168,7 +157,7 @@ void Referee::CheckLimit(const LimitAnswer& answer, const Demand& demand, Micros
   SCOPED_TRACE(demand.policy + "/" + demand.limit->name);
   const Simulation& counter = *demand.counter;
   const Room room = counter.RoomAt(now);
-  const int64_t capacity = CapacityOf(demand.limit->settings);
+  const int64_t capacity = CapacityOf(demand.counter->settings());
   EXPECT_EQ(answer.capacity, capacity);
   EXPECT_GE(answer.remaining, std::max<int64_t>(0, room.surely));
   EXPECT_LE(answer.remaining, std::max<int64_t>(0, room.possibly));
@@ -188,7 +177,7 @@ void Referee::CheckLimit(const LimitAnswer& answer, const Demand& demand, Micros
   }
 
   // An exponential limit has room for its whole capacity well before it has forgotten its rate.
-  const bool exponential = demand.limit->settings.algorithm == AlgorithmKind::kExponential;
+  const bool exponential = demand.counter->settings().algorithm == AlgorithmKind::kExponential;
   EXPECT_EQ(answer.rate.has_value(), exponential);
   if (exponential || answer.reset_after == 0) {
     EXPECT_EQ(counter.RoomAt(now + answer.reset_after).possibly, capacity);

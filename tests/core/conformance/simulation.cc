@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <vector>
 
 #include "absl/numeric/int128.h"
@@ -12,7 +13,8 @@ namespace {
 // Each microsecond earns `limit` parts, and `window` parts make a token.
 class CountedTokens : public Simulation {
  public:
-  explicit CountedTokens(const Settings& settings) : settings_(settings), tokens_(settings.burst) {}
+  explicit CountedTokens(const Settings& settings)
+      : Simulation(settings), tokens_(settings.burst) {}
 
   Room RoomAt(Micros now) const override {
     CountedTokens later = *this;
@@ -30,7 +32,27 @@ class CountedTokens : public Simulation {
     Add(amount);
   }
 
+  bool CanCount(int64_t amount, Micros now) const override {
+    const absl::int128 missing = settings_.burst - RoomAt(now).surely + amount;
+    return missing <= kMaxUsage && missing * settings_.window <= PartsInACentury();
+  }
+
+  // The part of a token is rounded down to one that the new rate can earn.
+  void CarryOver(const Settings& next, Micros moment) override {
+    Earn(moment);
+    const int64_t step = std::gcd(next.limit, next.window);
+    const absl::int128 parts = absl::int128(parts_) * next.window / settings_.window / step * step;
+    const absl::int128 missing = absl::int128(settings_.burst - tokens_) * next.window - parts;
+    settings_ = next;
+    const absl::int128 counted = std::min(missing, PartsInACentury());
+    const absl::int128 whole = (counted + next.window - 1) / next.window;
+    tokens_ = next.burst - static_cast<int64_t>(whole);
+    parts_ = static_cast<int64_t>(whole * next.window - counted);
+  }
+
  private:
+  absl::int128 PartsInACentury() const { return absl::int128(kCentury) * settings_.limit; }
+
   void Earn(Micros now) {
     const absl::int128 parts = parts_ + absl::int128(now - looked_at_) * settings_.limit;
     looked_at_ = now;
@@ -43,7 +65,6 @@ class CountedTokens : public Simulation {
     if (tokens_ == settings_.burst) parts_ = 0;
   }
 
-  Settings settings_;
   int64_t tokens_;
   int64_t parts_ = 0;
   Micros looked_at_ = 0;
@@ -51,7 +72,7 @@ class CountedTokens : public Simulation {
 
 class AcceptedTimes : public Simulation {
  public:
-  explicit AcceptedTimes(const Settings& settings) : settings_(settings) {}
+  explicit AcceptedTimes(const Settings& settings) : Simulation(settings) {}
 
   Room RoomAt(Micros now) const override {
     int64_t room = settings_.limit;
@@ -71,19 +92,24 @@ class AcceptedTimes : public Simulation {
     }
   }
 
+  void CarryOver(const Settings& next, Micros moment) override {
+    std::erase_if(accepted_,
+                  [&](const Accepted& a) { return moment - a.time >= settings_.window; });
+    settings_ = next;
+  }
+
  private:
   struct Accepted {
     Micros time;
     int64_t cost;
   };
 
-  Settings settings_;
   std::vector<Accepted> accepted_;
 };
 
 class CountedWindow : public Simulation {
  public:
-  explicit CountedWindow(const Settings& settings) : settings_(settings) {}
+  explicit CountedWindow(const Settings& settings) : Simulation(settings) {}
 
   Room RoomAt(Micros now) const override {
     const int64_t room = settings_.limit - CountAt(now);
@@ -100,10 +126,14 @@ class CountedWindow : public Simulation {
     count_ = std::max<int64_t>(0, CountAt(now) - amount);
   }
 
+  void CarryOver(const Settings& next, Micros moment) override {
+    if (next.aligned) start_ = moment / next.window * next.window;
+    settings_ = next;
+  }
+
  private:
   int64_t CountAt(Micros now) const { return now - start_ < settings_.window ? count_ : 0; }
 
-  Settings settings_;
   Micros start_ = 0;
   int64_t count_ = 0;
 };
@@ -112,7 +142,7 @@ class CountedWindow : public Simulation {
 // the gap.
 class MovingAverage : public Simulation {
  public:
-  explicit MovingAverage(const Settings& settings) : settings_(settings) {}
+  explicit MovingAverage(const Settings& settings) : Simulation(settings) {}
 
   Room RoomAt(Micros now) const override {
     const long double doubt = kRounding * std::max<long double>(peak_, settings_.limit);
@@ -128,6 +158,20 @@ class MovingAverage : public Simulation {
 
   void Refund(int64_t amount, Micros /*now*/) override {
     rate_ = std::max<long double>(0, rate_ - amount);
+  }
+
+  bool CanCount(int64_t amount, Micros now) const override {
+    return amount * Weight(now) + Decayed(now) <= kMaxUsage;
+  }
+
+  bool HasRunOut(Micros now) const override {
+    return rate_ == 0 || Gap(now) >= 1 + std::log(std::max(1.0L, rate_));
+  }
+
+  void CarryOver(const Settings& next, Micros moment) override {
+    last_ =
+        moment - static_cast<Micros>(absl::int128(moment - last_) * next.window / settings_.window);
+    settings_ = next;
   }
 
  private:
@@ -146,7 +190,6 @@ class MovingAverage : public Simulation {
         std::clamp<long double>(std::floor(spare / Weight(now)), -1, settings_.limit));
   }
 
-  Settings settings_;
   long double rate_ = 0;
   long double peak_ = 0;
   Micros last_ = 0;
@@ -167,6 +210,12 @@ std::unique_ptr<Simulation> Simulation::Of(const Settings& settings) {
   }
   return nullptr;
 }
+
+bool Simulation::CanCount(int64_t amount, Micros now) const {
+  return CapacityOf(settings_) - RoomAt(now).surely + amount <= kMaxUsage;
+}
+
+bool Simulation::HasRunOut(Micros now) const { return RoomAt(now).surely == CapacityOf(settings_); }
 
 int64_t CapacityOf(const Settings& settings) {
   return settings.algorithm == AlgorithmKind::kTokenBucket ? settings.burst : settings.limit;

@@ -19,56 +19,44 @@
 namespace sluice::testing {
 namespace {
 
-std::unique_ptr<Store> InMemory() { return std::make_unique<MemoryStore>(MemoryOptions{}); }
-void ForgetIdle(Store& store) { static_cast<MemoryStore&>(store).ForgetIdle(); }
+Driver InMemory(const std::vector<PolicySpec>& policies) {
+  return {policies, std::make_unique<MemoryStore>(MemoryOptions{})};
+}
 
-// A disk store that is killed and started again between calls, now and then after a snapshot.
-class Restarting final : public Store {
- public:
-  bool uses_caller_time() const override { return true; }
-  StoreStatus status() const override { return store_->status(); }
+Driver ForgettingEagerly(const std::vector<PolicySpec>& policies) {
+  const auto forget_idle = [](Store& store) {
+    CounterTables& tables = static_cast<MemoryStore&>(store).tables();
+    for (size_t shard = 0; shard < kShards; ++shard) tables.ForgetIdle(shard);
+  };
+  return {policies, std::make_unique<MemoryStore>(MemoryOptions{}), {.after_call = forget_idle}};
+}
 
-  bool Decide(Batch& batch, const Done& done) override {
-    const std::lock_guard lock(mutex_);
-    if (++calls_ < 100 || calls_ % 100 == 0) {
-      EXPECT_TRUE(calls_ % 7 != 0 || store_->Compact().ok());
-      disk_ = disk_->Copy();
-      store_ = OpenOn(disk_).value();
-      store_->ApplyPolicies(policies_,
-                            [](absl::FunctionRef<void()> switch_store) { switch_store(); });
-    }
-    return store_->Decide(batch, done);
-  }
-
-  void ApplyPolicies(const std::shared_ptr<const PolicySet>& policies,
-                     SwitchOver switch_over) override {
-    store_->ApplyPolicies(policies_ = policies, switch_over);
-  }
-
- private:
-  std::mutex mutex_;
-  int calls_ = 0;
-  std::shared_ptr<const PolicySet> policies_;
-  std::shared_ptr<FakeDisk> disk_ = std::make_shared<FakeDisk>();
-  std::unique_ptr<DiskStore> store_ = OpenOn(disk_).value();
-};
+// The server is killed and started again between most calls, now and then after a snapshot.
+Driver Restarting(const std::vector<PolicySpec>& policies) {
+  auto first_disk = std::make_shared<FakeDisk>();
+  auto restart = [disk = first_disk, calls = 0](Store& store) mutable -> std::unique_ptr<Store> {
+    if (++calls % 5 > 2 || (calls > 300 && calls % 100 != 0)) return nullptr;
+    EXPECT_TRUE(calls % 7 != 0 || static_cast<DiskStore&>(store).Compact().ok());
+    return OpenOn(disk = disk->Copy()).value();
+  };
+  return {policies, OpenOn(first_disk).value(), {.restart = restart}};
+}
 
 // Servers start once for the whole run, and each store has keys of its own.
 template <typename Servers>
-std::unique_ptr<Store> InRedis() {
+Driver InRedis(const std::vector<PolicySpec>& policies) {
   static const Servers servers;
   static int stores = 0;
   RedisOptions options = PatientOptions(servers.url());
   options.prefix = std::to_string(++stores) + ":";
-  return ReadyStore(options);
+  return {policies, ReadyStore(options)};
 }
 
-SLUICE_TEST_STORE(Memory, .make = InMemory, .seeds = 150);
-SLUICE_TEST_STORE(MemoryForgettingEagerly, .make = InMemory, .after_call = ForgetIdle, .seeds = 30);
-SLUICE_TEST_STORE(
-    DiskRestarting, .make = [] { return std::make_unique<Restarting>(); }, .seeds = 10);
-SLUICE_TEST_STORE(Redis, .make = InRedis<RedisServer>, .seeds = 30);
-SLUICE_TEST_STORE(RedisCluster, .make = InRedis<RedisCluster>, .seeds = 15);
+SLUICE_TEST_STORE(Memory, .start = InMemory, .seeds = 150);
+SLUICE_TEST_STORE(MemoryForgettingEagerly, .start = ForgettingEagerly, .seeds = 30);
+SLUICE_TEST_STORE(DiskRestarting, .start = Restarting, .seeds = 15);
+SLUICE_TEST_STORE(Redis, .start = InRedis<RedisServer>, .seeds = 30);
+SLUICE_TEST_STORE(RedisCluster, .start = InRedis<RedisCluster>, .seeds = 15, .is_cluster = true);
 
 }  // namespace
 }  // namespace sluice::testing

@@ -6,24 +6,21 @@
 #include <gtest/gtest.h>
 
 #include <functional>
-#include <memory>
 #include <ostream>
 #include <utility>
 #include <vector>
 
 #include "core/policy/spec.h"
-#include "core/store/store.h"
 #include "tests/support/engine/driver.h"
 
 namespace sluice::testing {
 
 struct StoreUnderTest {
-  // An empty store on the caller's clock.
-  std::function<std::unique_ptr<Store>()> make;
-  // Runs after each batch, if it is set.
-  std::function<void(Store&)> after_call;
+  // A limiter on an empty store, with the caller's clock.
+  std::function<Driver(const std::vector<PolicySpec>&)> start;
   // How many seeds each property gets.
   int seeds = 0;
+  bool is_cluster = false;
 
   friend void PrintTo(const StoreUnderTest& /*store*/, std::ostream* out) { *out << "store"; }
 };
@@ -31,7 +28,7 @@ struct StoreUnderTest {
 class StoreSuite : public ::testing::TestWithParam<StoreUnderTest> {
  protected:
   static Driver Start(const std::vector<PolicySpec>& policies) {
-    return {policies, GetParam().make(), GetParam().after_call};
+    return GetParam().start(policies);
   }
   static Driver StartDefault(std::vector<LimitSpec> limits) {
     return Start(DefaultPolicy(std::move(limits)));
@@ -39,11 +36,6 @@ class StoreSuite : public ::testing::TestWithParam<StoreUnderTest> {
   // One per-client limit, named "only".
   static std::vector<PolicySpec> Only(const Settings& settings) {
     return DefaultPolicy({{"only", settings}});
-  }
-  // Each algorithm, set to pass `limit` at one instant and nothing more for minutes.
-  static std::vector<Settings> EveryAlgorithm(int64_t limit) {
-    return {Bucket(limit, kHour), BucketAtRate(limit, 7, kDay), Sliding(limit, kDay),
-            Fixed(limit, kDay),   Fixed(limit, kDay, true),     Exponential(limit, kDay)};
   }
 };
 

@@ -1,1 +1,1 @@
-sluice_test(envoy_rules_test FOLDERS . LIBRARIES sluice_core sluice_test_support)
+sluice_test(envoy_rules_test FOLDERS . LIBRARIES sluice_config sluice_test_support)

@@ -1,19 +1,18 @@
 #include "core/envoy/request_mapper.h"
 
+#include <functional>
 #include <memory>
 #include <string>
-#include <thread>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "core/envoy/live_rules.h"
+#include "core/limiter/limiter.h"
 #include "core/store/memory/memory_store.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "tests/core/envoy/rule_text.h"
 #include "tests/support/manual_clock.h"
-#include "tests/support/process.h"
 
 namespace sluice::envoy {
 namespace {
@@ -48,13 +47,24 @@ Descriptor Bringing(absl::string_view entries, uint32_t requests, int unit) {
 class EnvoyRequestMapper : public ::testing::Test {
  protected:
   // "pass" or "refuse", then each status as "REMAINING/LIMIT RESET", with "over" if it is.
-  std::string AskUnder(const RuleSet& rules, const Query& query) {
+  // `meanwhile` runs between the decision and the verdict.
+  std::string AskQuery(
+      const Query& query, const std::function<void()>& meanwhile = [] {}) {
     RequestMapper mapper;
     Batch batch;
-    const absl::Status prepared = mapper.Prepare(rules, query, batch);
-    if (!prepared.ok()) return prepared.ToString();
-    limiter_.DecideAndWait(batch);
-    const absl::StatusOr<Verdict> verdict = mapper.Conclude(batch);
+    absl::Status prepared;
+    std::string text;
+    const auto fill = [&](const PolicySet& policies) {
+      prepared = mapper.Prepare(*policies.envoy_rules(), query, batch);
+      if (!prepared.ok()) batch.Clear();
+    };
+    limiter_.Decide(batch, fill, [&] {
+      meanwhile();
+      text = prepared.ok() ? InWords(mapper.Conclude(batch)) : prepared.ToString();
+    });
+    return text;
+  }
+  static std::string InWords(const absl::StatusOr<Verdict>& verdict) {
     if (!verdict.ok()) return verdict.status().ToString();
     std::string text = verdict->over_limit ? "refuse" : "pass";
     for (const DescriptorStatus& status : verdict->statuses) {
@@ -65,16 +75,17 @@ class EnvoyRequestMapper : public ::testing::Test {
     return text;
   }
   std::string Ask(const std::vector<Descriptor>& descriptors, uint32_t hits = 0) {
-    return AskUnder(*rules_.Get(), {"d", {descriptors.begin(), descriptors.end()}, hits});
+    return AskQuery({"d", {descriptors.begin(), descriptors.end()}, hits});
   }
-  void Reload(const std::string& descriptors) {
-    ASSERT_TRUE(rules_.Replace(*RulesOf(descriptors), RulesOf(descriptors)->Policies()).ok());
+  void Reload(const std::string& descriptors) { limiter_.Reload(PoliciesOf(descriptors)); }
+  static std::unique_ptr<PolicySet> PoliciesOf(const std::string& descriptors) {
+    const auto rules = std::make_shared<RuleSet>(RulesOf(descriptors).value());
+    return PolicySet::Create(rules->Policies(), rules).value();
   }
 
   testing::ManualClock clock_{kDay + 20 * kSecond + 1};
-  Limiter limiter_{PolicySet::Create(RulesOf(kRules).value().Policies()).value(),
+  Limiter limiter_{PoliciesOf(kRules),
                    std::make_unique<MemoryStore>(MemoryOptions{.clock = &clock_})};
-  LiveRules rules_{RulesOf(kRules).value(), limiter_};
   const Descriptor ana_ = Entries("user=ana");
   const Descriptor site_ = Entries("site=all");
 };
@@ -93,7 +104,7 @@ TEST_F(EnvoyRequestMapper, WindowsEndOnTheClockAndWaitsRoundUp) {
 TEST_F(EnvoyRequestMapper, EachDescriptorGetsAStatusInOrder) {
   EXPECT_EQ(Ask({Entries("other=x"), site_, Entries("staff=x"), Entries(""), site_}),
             "pass, 0, 3/5 40s, 4294967295, 0, 3/5 40s");
-  EXPECT_EQ(AskUnder(*rules_.Get(), {"other", {ana_, Bringing("a=b", 0, 1)}}), "pass, 0, 0");
+  EXPECT_EQ(AskQuery({"other", {ana_, Bringing("a=b", 0, 1)}}), "pass, 0, 0");
 }
 
 TEST_F(EnvoyRequestMapper, ABlockedClientCannotDrainASharedLimit) {
@@ -169,7 +180,7 @@ TEST_F(EnvoyRequestMapper, AVeryLongValueIsLimitedLikeAnyOther) {
 
 TEST_F(EnvoyRequestMapper, AnInvalidRequestNamesItsFieldAndChargesNothing) {
   using ::testing::StartsWith;
-  EXPECT_THAT(AskUnder(*rules_.Get(), {"", {ana_}}), StartsWith("INVALID_ARGUMENT: domain: "));
+  EXPECT_THAT(AskQuery({"", {ana_}}), StartsWith("INVALID_ARGUMENT: domain: "));
   EXPECT_THAT(Ask({}), StartsWith("INVALID_ARGUMENT: descriptors: "));
   for (const int unit : {0, 8, -1}) {
     EXPECT_THAT(Ask({ana_, Bringing("a=b", 1, unit)}),
@@ -187,15 +198,12 @@ TEST_F(EnvoyRequestMapper, ACountOutlivesAReloadThatKeepsItsRule) {
   EXPECT_EQ(Ask({ana_, site_}), "pass, 8/10 40s, 0");
 }
 
-TEST_F(EnvoyRequestMapper, ARemovedRuleKeepsItsPolicyUntilItsLastCallIsDone) {
-  std::shared_ptr<const RuleSet> matched = rules_.Get();
-  std::thread reload([this] { Reload("- {key: new, rate_limit: {unit: minute}}"); });
-  EXPECT_TRUE(testing::Eventually([&] { return rules_.Get() != matched; }));
+TEST_F(EnvoyRequestMapper, ARemovedRuleLastsUntilItsLastCallIsDone) {
+  const auto reload = [this] { Reload("- {key: new, rate_limit: {unit: minute}}"); };
+  EXPECT_EQ(AskQuery({"d", {ana_}}, reload), "pass, 1/2 40s");
   EXPECT_EQ(Ask({Entries("new=x"), ana_}), "refuse, over 0/0 40s, 0");
-  EXPECT_EQ(AskUnder(*matched, {"d", {ana_}}), "pass, 1/2 40s");
-  matched = nullptr;
-  reload.join();
-  EXPECT_EQ(limiter_.policies()->Find("envoy:d|user"), nullptr);
+  Reload(kRules);
+  EXPECT_EQ(Ask({ana_}), "pass, 0/2 40s");
 }
 
 }  // namespace

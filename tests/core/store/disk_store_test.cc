@@ -1,17 +1,15 @@
+// What the disk store keeps through kills, power cuts and restarts, and the damage that it refuses.
+
 #include "core/store/disk/disk_store.h"
 
 #include <gmock/gmock.h>
 
-#include <filesystem>
 #include <random>
 #include <string>
-#include <thread>
 
 #include "core/store/disk/manifest.h"
-#include "tests/support/engine/driver.h"
-#include "tests/support/engine/fake_disk.h"
+#include "tests/core/store/disk_rig.h"
 #include "tests/support/manual_clock.h"
-#include "tests/support/process.h"
 
 namespace sluice::testing {
 namespace {
@@ -19,52 +17,13 @@ namespace {
 using ::testing::AllOf;
 using ::testing::HasSubstr;
 
-std::vector<PolicySpec> TwoLimits() {
-  return DefaultPolicy({ClientBucket(1000, kHour), ServiceWindow(5000, kDay)});
+// The start must fail, say where and what to do, and change nothing.
+void ExpectRefusal(const std::shared_ptr<FakeDisk>& disk, const std::string& file) {
+  const auto before = disk->Contents();
+  const absl::Status status = OpenOn(disk).status();
+  EXPECT_THAT(status.ToString(), AllOf(HasSubstr("disk/" + file), HasSubstr("directory")));
+  EXPECT_TRUE(disk->Contents() == before);
 }
-
-DiskStore& StoreOf(Driver& driver) { return static_cast<DiskStore&>(driver.limiter().store()); }
-
-class Disk : public ::testing::Test {
- protected:
-  // Accepts `count` requests from ten clients, each at a time of its own.
-  void Spend(int count) {
-    for (int i = 0; i < count; ++i, ++answered_) {
-      ASSERT_TRUE(driver_.Allow("c" + std::to_string(answered_ % 10), answered_).allowed);
-    }
-  }
-
-  // How many requests a server that starts on `disk` counts, by the service and by the clients.
-  static std::pair<int64_t, int64_t> Counted(const std::shared_ptr<FakeDisk>& disk) {
-    Driver restarted(TwoLimits(), OpenOn(disk).value());
-    std::pair<int64_t, int64_t> counted;
-    for (int i = 0; i < 10; ++i) {
-      const std::string client = "c" + std::to_string(i);
-      const Answer answer = restarted.Decide({{{.client = client}}, 0, Action::kPeek, true});
-      counted.first = 5000 - answer.limits[1].remaining;
-      counted.second += 1000 - answer.limits[0].remaining;
-    }
-    return counted;
-  }
-  static std::pair<int64_t, int64_t> Both(int64_t count) { return {count, count}; }
-
-  // The start must fail, say where and what to do, and change nothing.
-  static void ExpectRefusal(const std::shared_ptr<FakeDisk>& disk, const std::string& file) {
-    const auto before = disk->Contents();
-    const absl::Status status = OpenOn(disk).status();
-    EXPECT_THAT(status.ToString(), AllOf(HasSubstr("disk/" + file), HasSubstr("directory")));
-    EXPECT_TRUE(disk->Contents() == before);
-  }
-
-  // Where the zeros begin in the first segment.
-  size_t LogEnd() const {
-    return disk_->files.at(SegmentName(1))->bytes.find_last_not_of('\0') + 1;
-  }
-
-  std::shared_ptr<FakeDisk> disk_ = std::make_shared<FakeDisk>();
-  Driver driver_{TwoLimits(), OpenOn(disk_).value()};
-  int64_t answered_ = 0;
-};
 
 TEST_F(Disk, AKillLosesNoDecisionAdjustmentOrReset) {
   Spend(200);
@@ -98,11 +57,11 @@ TEST_F(Disk, ACrashAtAnyStepOfASnapshotLosesNothing) {
   };
   const int64_t before = disk_->UsedBytes();
   ASSERT_TRUE(StoreOf(driver_).Compact().ok());
-  ASSERT_TRUE(StoreOf(driver_).Compact().ok());  // In files that the first one dropped.
+  ASSERT_TRUE(StoreOf(driver_).Compact().ok());
   disk_->before_change = nullptr;
   const std::shared_ptr<FakeDisk> after = disk_->Copy();
   EXPECT_EQ(Counted(after), Both(300));
-  EXPECT_LT(after->UsedBytes(), before / 2);
+  EXPECT_LT(after->UsedBytes(), before / 4);
   EXPECT_GT(crashes.size(), 20);
   for (const auto& crash : crashes) EXPECT_EQ(Counted(crash), Both(300));
 }
@@ -110,25 +69,42 @@ TEST_F(Disk, ACrashAtAnyStepOfASnapshotLosesNothing) {
 TEST_F(Disk, ARecordCutAtAnyByteIsATornTail) {
   Spend(3);
   ASSERT_TRUE(StoreOf(driver_).Sync().ok());
-  const size_t start = (LogEnd() + 15) / 8 * 8 - 8;
+  const size_t start = disk_->files.at(LogName(1))->bytes.size();
   Spend(1);
-  for (size_t cut = start + 8; cut < LogEnd(); ++cut) {
-    for (const bool shortened : {false, true}) {
+  const size_t end = disk_->files.at(LogName(1))->bytes.size();
+  for (size_t cut = start; cut < end; ++cut) {
+    for (const size_t size : {cut, end + 100}) {
       const std::shared_ptr<FakeDisk> torn = disk_->Copy();
-      std::string& bytes = torn->files[SegmentName(1)]->bytes;
+      std::string& bytes = torn->files[LogName(1)]->bytes;
       bytes.resize(cut);
-      if (!shortened) bytes.resize(2048);
+      bytes.resize(size);
       EXPECT_EQ(Counted(torn), Both(3)) << cut;
       EXPECT_EQ(Counted(torn), Both(3)) << "on the start after that";
     }
   }
 }
 
+// A snapshot that fails leaves two logs, and a power cut may tear the first and spare the second.
+TEST_F(Disk, NothingAfterAGapIsApplied) {
+  Spend(3);
+  ASSERT_TRUE(StoreOf(driver_).Sync().ok());
+  const size_t synced = disk_->files.at(LogName(1))->bytes.size();
+  Spend(2);
+  disk_->before_change = [&] { disk_->shut_down = disk_->files.contains(SnapshotName(2)); };
+  ASSERT_FALSE(StoreOf(driver_).Compact().ok());
+  disk_->before_change = nullptr;
+  disk_->shut_down = false;
+  Spend(4);
+  EXPECT_EQ(Counted(disk_->Copy()), Both(9));
+  disk_->files.at(LogName(1))->bytes.resize(synced);
+  EXPECT_EQ(Counted(disk_->Copy()), Both(3));
+}
+
 TEST_F(Disk, AnyFlippedBitInWhatWasSyncedStopsTheStart) {
   Spend(2);
   ASSERT_TRUE(StoreOf(driver_).Sync().ok());
   for (const auto& [name, bytes] : disk_->Contents()) {
-    for (size_t bit = 0; bit < 8 * (bytes.find_last_not_of('\0') + 1); bit += 3) {
+    for (size_t bit = 0; bit < 8 * bytes.size(); bit += 3) {
       const std::shared_ptr<FakeDisk> damaged = disk_->Copy();
       char& byte = damaged->files[name]->bytes[bit / 8];
       byte = static_cast<char>(byte ^ 1 << bit % 8);
@@ -143,7 +119,7 @@ TEST_F(Disk, AMissingOrShortenedFileStopsTheStart) {
   ASSERT_TRUE(StoreOf(driver_).Sync().ok());
   for (const auto& [name, bytes] : disk_->Contents()) {
     const std::shared_ptr<FakeDisk> damaged = disk_->Copy();
-    damaged->files[name]->bytes.resize(30);
+    damaged->files[name]->bytes.resize(bytes.size() - 1);
     ExpectRefusal(damaged, name);
     damaged->files.erase(name);
     ExpectRefusal(damaged, name);
@@ -157,47 +133,48 @@ TEST_F(Disk, ANewerFormatStopsTheStart) {
   EXPECT_THAT(OpenOn(newer).status().ToString(), HasSubstr("Run a newer Sluice"));
 }
 
-TEST_F(Disk, AFullDiskStopsNoLimitAndIsCaughtUpWith) {
-  disk_->capacity = disk_->UsedBytes();
-  Spend(500);
-  driver_.Reset("c0");
-  EXPECT_FALSE(StoreOf(driver_).Sync().ok());
-  EXPECT_FALSE(StoreOf(driver_).Compact().ok());
-  EXPECT_EQ(driver_.Peek("c1").remaining, 950);
-  EXPECT_THAT(StoreOf(driver_).status().problem, HasSubstr("No space left"));
-  EXPECT_GT(StoreOf(driver_).status().errors, 0);
-  EXPECT_TRUE(StoreOf(driver_).status().ready);
-  EXPECT_GT(Counted(disk_->Copy()).first, 0);
-
-  disk_->capacity *= 100;
-  ASSERT_TRUE(StoreOf(driver_).Compact().ok());
-  EXPECT_EQ(StoreOf(driver_).status().problem, "");
-  Spend(1);
-  EXPECT_EQ(Counted(disk_->Copy()), std::pair(int64_t{501}, int64_t{451}));
-}
-
-TEST_F(Disk, AFailedSyncIsCaughtUpWithToo) {
-  Spend(5);
-  disk_->syncs_fail = true;
-  EXPECT_FALSE(StoreOf(driver_).Sync().ok());
-  Spend(5);
-  disk_->syncs_fail = false;
-  ASSERT_TRUE(StoreOf(driver_).Compact().ok());
-  std::mt19937 random(1);
-  EXPECT_EQ(Counted(disk_->AfterPowerCut(random)), Both(10));
-}
-
 TEST_F(Disk, ARestartWithOtherNumbersCarriesUsageOver) {
   Spend(50);
   Driver restarted(DefaultPolicy({ClientBucket(8, kDay)}), OpenOn(disk_->Copy()).value());
   EXPECT_EQ(restarted.Peek("c0").remaining, 3);
 }
 
-TEST_F(Disk, AServerThatKeepsBeingRestartedStaysBounded) {
+TEST_F(Disk, AStartWithoutTheLimitsLosesNoUsage) {
+  Spend(50);
+  const std::shared_ptr<FakeDisk> disk = disk_->Copy();
+  for (int start = 0; start < 2; ++start) {
+    Driver(DefaultPolicy({{"other", Bucket(1, kHour)}}), OpenOn(disk).value()).Allow("c0");
+  }
+  EXPECT_EQ(Counted(disk), Both(50));
+}
+
+TEST_F(Disk, NeitherRestartsNorReloadsMakeTheStateLarger) {
   Spend(1);
-  std::shared_ptr<FakeDisk> disk = disk_->Copy();
-  for (int start = 0; start < 60; ++start) ASSERT_EQ(Counted(disk), Both(1));
-  EXPECT_LT(disk->files.size(), 15);
+  const std::shared_ptr<FakeDisk> disk = disk_->Copy();
+  ASSERT_EQ(Counted(disk), Both(1));
+  ASSERT_EQ(Counted(disk), Both(1));
+  const int64_t bytes = disk->UsedBytes();
+  for (int start = 0; start < 20; ++start) {
+    Driver driver(TwoLimits(), OpenOn(disk).value());
+    for (int i = 1; i <= 10; ++i) driver.Reload(DefaultPolicy({ClientBucket(1000, i * kDay)}));
+    driver.Reload(TwoLimits());
+  }
+  ASSERT_EQ(Counted(disk), Both(1));
+  EXPECT_EQ(disk->UsedBytes(), bytes);
+}
+
+TEST(DiskLog, ARefundAndAChargeInOneRequestAreBothKept) {
+  for (const Scope scope : {Scope::kClient, Scope::kService}) {
+    const std::vector<PolicySpec> policies = DefaultPolicy({{"log", Sliding(100, kMinute), scope}});
+    const auto disk = std::make_shared<FakeDisk>();
+    Driver driver(policies, OpenOn(disk).value());
+    for (Micros second = 0; second < 4; ++second) driver.Allow("ana", second * kSecond, 10);
+    driver.Decide({{{.client = "ana", .cost = -13, .incurred = true}, {.client = "ana", .cost = 5}},
+                   5 * kSecond});
+    Driver restarted(policies, OpenOn(disk->Copy()).value());
+    EXPECT_EQ(restarted.Peek("ana", 5 * kSecond).remaining, 68);
+    EXPECT_EQ(restarted.Peek("ana", kMinute + kSecond).remaining, 88);
+  }
 }
 
 TEST(DiskClock, TimeSpentDownCountsAndAnEarlierClockGivesNothing) {
@@ -205,7 +182,7 @@ TEST(DiskClock, TimeSpentDownCountsAndAnEarlierClockGivesNothing) {
   ManualClock clock(kDay);
   const auto start = [&](const std::shared_ptr<FakeDisk>& on) {
     return Driver(DefaultPolicy({ClientBucket(1, kHour)}),
-                  OpenOn(on, {{.clock = &clock}, 2048, false}).value());
+                  OpenOn(on, {.memory = {.clock = &clock}, .in_background = false}).value());
   };
   ASSERT_TRUE(start(disk).Allow("ana").allowed);
   clock.Set(kDay + 20 * kMinute);
@@ -220,77 +197,20 @@ TEST(DiskClock, TimeSpentDownCountsAndAnEarlierClockGivesNothing) {
   EXPECT_TRUE(earlier.Allow("ana").allowed);
 }
 
-TEST(DiskOverflow, SharedCountersSurviveARestartWithAnotherCap) {
+TEST(DiskClock, OneStartWithAFastClockDoesNotMoveMidnight) {
   const auto disk = std::make_shared<FakeDisk>();
-  const auto passes = [&](int64_t max_bytes) {
-    Driver driver(DefaultPolicy({ClientBucket(1, kHour)}),
-                  OpenOn(disk, {{.max_bytes = max_bytes}, 65536, false}).value());
-    int passed = 0;
-    for (int i = 0; i < 2000; ++i) passed += driver.Passes(std::to_string(i), 0, 1);
-    return passed;
+  ManualClock clock;
+  const auto start_at = [&](Micros now) {
+    clock.Set(now);
+    return Driver(DefaultPolicy({{"daily", Fixed(2, kDay, /*aligned=*/true)}}),
+                  OpenOn(disk, {.memory = {.clock = &clock}, .in_background = false}).value());
   };
-  EXPECT_GT(passes(0), 400);
-  EXPECT_EQ(passes(1 << 30), 0);
-}
-
-TEST(DiskInBackground, CatchesUpByItself) {
-  const auto disk = std::make_shared<FakeDisk>();
-  disk->capacity = 0;
-  Driver driver(TwoLimits(), OpenOn(disk, {.segment_bytes = 2048}).value());
-  EXPECT_EQ(driver.Passes("c0", 0, 3), 3);
-  EXPECT_NE(StoreOf(driver).status().problem, "");
-  {
-    const std::lock_guard lock(disk->mutex);
-    disk->capacity = 1 << 20;
-  }
-  ASSERT_TRUE(Eventually([&] { return StoreOf(driver).status().problem.empty(); }));
-  EXPECT_EQ(Driver(TwoLimits(), OpenOn(disk->Copy()).value()).Peek("c0").remaining, 997);
-}
-
-TEST(DiskInBackground, NeverFillsASmallDiskWithDeadLog) {
-  constexpr int64_t kSegment = 16384;
-  const auto disk = std::make_shared<FakeDisk>();
-  disk->capacity = 4 * kSegment + 1000;
-  for (int start = 0; start < 6; ++start) {
-    Driver driver(TwoLimits(), OpenOn(disk, {.segment_bytes = kSegment}).value());
-    EXPECT_EQ(driver.Allow("c0").remaining, 999 - start);
-    // Two segments are the active one and the spare.
-    ASSERT_TRUE(Eventually([&] { return StoreOf(driver).status().disk_bytes / kSegment == 2; }));
-    EXPECT_EQ(StoreOf(driver).status().errors, 0);
-  }
-}
-
-std::unique_ptr<DiskStore> OpenReal(const std::string& path, const DiskOptions& options) {
-  return DiskStore::Open(OpenDirectory(path).value(), options).value();
-}
-
-TEST(DiskInBackground, StaysBoundedByTheLiveStateUnderRacingThreads) {
-  const TempDir folder;
-  const auto policies = DefaultPolicy({{"only", Fixed(100'000, kDay)}});
-  const DiskOptions options = {.segment_bytes = 16384};
-  {
-    Driver driver(policies, OpenReal(folder.path(), options));
-    std::thread other([&] { driver.Passes("ana", 0, 10'000); });
-    driver.Passes("ana", 0, 10'000);
-    other.join();
-    EXPECT_TRUE(Eventually([&] { return StoreOf(driver).status().disk_bytes < 9 * 16384; }));
-  }
-  EXPECT_LT(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 14);
-  EXPECT_EQ(Driver(policies, OpenReal(folder.path(), options)).Peek("ana").remaining, 80'000);
-}
-
-TEST(DiskFiles, ArePrivateHoldNoNameAndHaveOneUser) {
-  const TempDir folder;
-  const std::string path = folder.Path("new/state");
-  Driver driver(TwoLimits(), OpenReal(path, {.segment_bytes = 2048, .in_background = false}));
-  driver.Allow("secret-name");
-  using std::filesystem::perms;
-  EXPECT_EQ(std::filesystem::status(path).permissions(), perms::owner_all);
-  for (const auto& file : std::filesystem::directory_iterator(path)) {
-    EXPECT_EQ(file.status().permissions(), perms::owner_read | perms::owner_write);
-    EXPECT_EQ(Contents(file.path()).find("secret"), std::string::npos);
-  }
-  EXPECT_THAT(OpenDirectory(path).status().ToString(), HasSubstr("another server is using"));
+  ASSERT_EQ(start_at(10 * kDay + 2 * kHour).Passes("ana", 0, 3), 2);
+  EXPECT_EQ(start_at(10 * kDay - 3 * kHour).Allow("ana").retry_after, 3 * kHour);
+  EXPECT_EQ(start_at(10 * kDay - kHour).Allow("ana").retry_after, kHour);
+  Driver next_day = start_at(10 * kDay);
+  EXPECT_EQ(next_day.Passes("ana", 0, 3), 2);
+  EXPECT_EQ(next_day.Allow("ana").retry_after, kDay);
 }
 
 }  // namespace

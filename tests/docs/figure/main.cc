@@ -134,8 +134,8 @@ void DrawFigure() {
   const int height = kTop + static_cast<int>(Algorithms().size()) * kRowHeight + 24;
   std::cout << absl::StreamFormat(kHeader, kWidth, height, kWidth);
   int top = kTop;
-  for (const AlgorithmEntry& algorithm : Algorithms()) {
-    DrawRow(algorithm, grid, top);
+  for (const AlgorithmEntry* algorithm : Algorithms()) {
+    DrawRow(*algorithm, grid, top);
     top += kRowHeight;
   }
   for (const Micros time : grid) {

@@ -5,7 +5,7 @@
 
 #include "absl/strings/str_split.h"
 #include "core/config/policy_file.h"
-#include "core/envoy/rule_file.h"
+#include "core/envoy/rule_folder.h"
 #include "core/store/memory/memory_store.h"
 #include "service/envoy/transports.h"
 #include "service/grpc/library_logs.h"
@@ -24,18 +24,13 @@ struct SeedRules {
   SeedRules() {
     CaptureLibraryLogs();
     const std::string folder = SLUICE_SOURCE_DIR "/tests/fuzz/corpus/PolicyLoader/";
-    document = YamlDocument::Parse(Contents(folder + "good_envoy_rules"), "seed").value();
+    rules = std::make_shared<envoy::RuleSet>(
+        envoy::LoadRules(folder + "good_envoy_rules", envoy::SharedDomains::kRefuse).value());
     specs = LoadPolicyFile(folder + "good_policies").value();
-    for (PolicySpec& spec : EnvoyRules().Policies()) specs.push_back(std::move(spec));
+    for (PolicySpec& spec : rules->Policies()) specs.push_back(std::move(spec));
   }
 
-  envoy::RuleSet EnvoyRules() const {
-    envoy::RuleSet rules;
-    Require(ReadRuleFile(document.root(), envoy::SharedDomains::kRefuse, rules).ok(), "bad seed");
-    return rules;
-  }
-
-  YamlDocument document;
+  std::shared_ptr<const envoy::RuleSet> rules;
   std::vector<PolicySpec> specs;
 };
 
@@ -96,10 +91,10 @@ bool FuzzRequestHandlers(absl::string_view input) {
   // The first byte picks the clock, and whether there is any memory to spare.
   const MemoryOptions options = {.clock = (input[0] & 1) != 0 ? nullptr : &clock,
                                  .max_bytes = (input[0] & 2) != 0 ? 0 : 1 << 20};
-  Limiter limiter(PolicySet::Create(seeds.specs).value(), std::make_unique<MemoryStore>(options));
+  Limiter limiter(PolicySet::Create(seeds.specs, seeds.rules).value(),
+                  std::make_unique<MemoryStore>(options));
   const auto handler = std::make_unique<Handler>(limiter);
-  const envoy::LiveRules rules(seeds.EnvoyRules(), limiter);
-  const EnvoyHandler envoy_handler(*handler, rules, /*shadow_mode=*/false);
+  const EnvoyHandler envoy_handler(*handler, /*shadow_mode=*/false);
 
   std::vector<Method> methods;
   for (const Service& service :

@@ -13,7 +13,8 @@ namespace sluice::testing {
 // What parts an input that holds several things.
 inline constexpr char kFuzzSeparator[] = "\xfe\xfe";
 
-// A segment's bytes or, so that checksums do not hide what is behind them, its frames' payloads.
+// A log's bytes or, so that checksums do not hide what is behind them, its frames' payloads. Those
+// are in format 2 if they follow a "2", and otherwise in format 1.
 bool FuzzStateReader(absl::string_view input);
 // A policy file, or one of Envoy's rule files.
 bool FuzzPolicyLoader(absl::string_view input);

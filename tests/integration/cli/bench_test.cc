@@ -48,6 +48,7 @@ TEST_P(CliBench, CountsWhatTheServerCounts) {
   EXPECT_GT(report.at("p50_us"), 0);
   EXPECT_GE(report.at("p99_us"), report.at("p50_us"));
   EXPECT_GE(report.at("p999_us"), report.at("p99_us"));
+  EXPECT_GE(report.at("max_us"), report.at("p999_us"));
 
   const nlohmann::json counts = ServersCounts();
   const bool spends = GetParam() != "retry-after";

@@ -4,6 +4,8 @@
 #include <fstream>
 #include <thread>
 
+#include "absl/strings/match.h"
+#include "absl/strings/str_replace.h"
 #include "tests/integration/grpc/stubs.h"
 
 namespace sluice::testing {
@@ -49,6 +51,17 @@ TEST_F(Reload, EveryWayOfEditingTakesEffectWithUsageCarriedOver) {
 
   std::filesystem::rename(folder_.Write("draft", WindowOf(8)), path_);
   EXPECT_TRUE(RemainingBecomes(7));
+}
+
+TEST_F(Reload, AMistypedNameIsLoggedAndLosesNoUsage) {
+  folder_.Write("first/policies.yaml", absl::StrReplaceAll(WindowOf(5), {{"client", "clint"}}));
+  ASSERT_TRUE(RemainingBecomes(5));
+  EXPECT_TRUE(Eventually([&] {
+    return absl::StrContains(server_.process().err(),
+                             R"(no longer in force: limit "client" of policy "default")");
+  }));
+  folder_.Write("first/policies.yaml", WindowOf(5));
+  EXPECT_TRUE(RemainingBecomes(4));
 }
 
 TEST_F(Reload, ABrokenEmptyOrMissingFileKeepsTheOldRulesAndSaysWhy) {

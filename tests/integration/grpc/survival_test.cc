@@ -4,6 +4,7 @@
 #include <random>
 #include <thread>
 
+#include "absl/strings/str_cat.h"
 #include "tests/integration/grpc/stubs.h"
 
 namespace sluice::testing {
@@ -43,7 +44,6 @@ TEST(SlowSurvival, TwoHundredKillsLoseNoAnsweredDecision) {
                                           "--store",        state.path(),
                                           "--global-limit", std::to_string(kServiceLimit),
                                           "--window",       "1d"};
-  // Enough for a snapshot to take a while.
   constexpr int kBystanders = 200'000;
   Introduce(Stubs(ServerProcess(flags).address()), 0, kBystanders);
   constexpr int kPerMessage = 20;
@@ -51,15 +51,10 @@ TEST(SlowSurvival, TwoHundredKillsLoseNoAnsweredDecision) {
   for (int i = 0; i < kPerMessage; ++i) {
     *message.add_requests() = Parse<v1::AllowRequest>("client: 'ana' also { client: 'bo' }");
   }
-  // Each start adds a segment, and a snapshot begins at once when there are over eight.
-  const auto snapshot_due = [&] {
-    return std::distance(std::filesystem::directory_iterator(state.path()), {}) > 10;
-  };
 
   std::mt19937 random(1);
   int64_t answered = 0;  // For ana, since her last reset.
   int64_t service_used = kBystanders;
-  int kills_in_snapshots = 0;
   for (int kill = 0; kill <= 200; ++kill) {
     ServerProcess server(flags);
     const Stubs stubs(server.address());
@@ -85,10 +80,125 @@ TEST(SlowSurvival, TwoHundredKillsLoseNoAnsweredDecision) {
     answered = LoadUntilKilled(stubs, message);
     killer.join();
     server.process().Wait();
-    kills_in_snapshots += snapshot_due() ? 1 : 0;
   }
-  RecordProperty("kills_in_snapshots", kills_in_snapshots);
-  EXPECT_GT(kills_in_snapshots, 0);
+}
+
+int CountFiles(const std::string& directory, absl::string_view extension) {
+  int count = 0;
+  for (const auto& file : std::filesystem::directory_iterator(directory)) {
+    count += file.path().extension().string() == extension ? 1 : 0;
+  }
+  return count;
+}
+
+// Kills the server `delay` after it has begun a snapshot. Returns whether that was still under way.
+bool KillInSnapshot(Process& server, const std::string& state, std::chrono::microseconds delay) {
+  const auto newest_snapshot = [&] {
+    std::filesystem::path newest;
+    for (const auto& file : std::filesystem::directory_iterator(state)) {
+      if (file.path().extension() == ".snapshot") newest = std::max(newest, file.path());
+    }
+    return newest;
+  };
+  const std::filesystem::path last = newest_snapshot();
+  const auto give_up = std::chrono::steady_clock::now() + std::chrono::seconds(30);
+  while (newest_snapshot() == last && std::chrono::steady_clock::now() < give_up) {
+  }
+  std::this_thread::sleep_for(delay);
+  server.Signal(SIGKILL);
+  server.Wait();
+  return CountFiles(state, ".log") > 1;
+}
+
+// A file system of a fixed size, in a mount namespace of its own.
+class Volume {
+ public:
+  explicit Volume(int64_t bytes)
+      : holder_({"unshare", "--map-root-user", "--mount", "sh", "-c",
+                 absl::StrCat("mount -t tmpfs -o size=", bytes, " none ", folder_.path(),
+                              " && echo mounted && exec sleep infinity")}) {
+    Eventually([&] { return !holder_.out().empty() || !holder_.Running(); });
+    if (holder_.out().empty()) throw std::runtime_error(holder_.err());
+  }
+
+  std::string path() const {
+    return absl::StrCat("/proc/", holder_.pid(), "/root", folder_.path());
+  }
+
+ private:
+  const TempDir folder_;
+  Process holder_;
+};
+
+TEST(SlowSurvival, KillsDuringSnapshotsOnTheSmallestVolumeLoseNothing) {
+  constexpr int kClients = 1'000'000;
+  constexpr int kPerMessage = 1000;
+  const TempDir folder;
+  const std::string config = folder.Write("policies.yaml", R"(policies: {default: {limits: {
+      client: {algorithm: fixed_window, limit: 1000000, window: 1d}}}})");
+  const auto introduce = [&](const std::string& store) {
+    const ServerProcess server({"--config", config, "--store", store});
+    Introduce(Stubs(server.address()), 0, kClients);
+    return Stubs(server.address()).Status()->store().memory_bytes();
+  };
+  // The least that docs/operations.md allows.
+  const Volume volume(2 * introduce("memory") + (64 << 20));
+  const std::string state = volume.path();
+  introduce(state);
+  v1::StreamAllowRequest message;
+  for (int i = 0; i < kPerMessage; ++i) message.add_requests()->set_client(std::to_string(i));
+
+  std::mt19937 random(1);
+  int64_t least_used = 1;
+  int kills_in_snapshots = 0;
+  for (int round = 0; round < 15; ++round) {
+    ServerProcess server({"--config", config, "--store", state});
+    const Stubs stubs(server.address());
+    ASSERT_EQ(stubs.Status()->store().clients(), kClients);
+    const int64_t used = kBurst - stubs.RetryAfter("client: '0'")->remaining();
+    ASSERT_THAT(used, ::testing::AnyOf(least_used, least_used + 1)) << "in round " << round;
+    ASSERT_EQ(kBurst - stubs.RetryAfter("client: '999'")->remaining(), used);
+
+    const auto kill = [&](Process& victim) {
+      const std::chrono::microseconds delay(random() % 20'000);
+      kills_in_snapshots += KillInSnapshot(victim, state, delay) ? 1 : 0;
+      EXPECT_THAT(victim.err(), ::testing::Not(HasSubstr("error")));
+    };
+    std::thread killer([&] { kill(server.process()); });
+    least_used = used + LoadUntilKilled(stubs, message) / kPerMessage;
+    killer.join();
+    Process starting(
+        {Program("sluiced"), "--listen", "127.0.0.1:0", "--config", config, "--store", state});
+    kill(starting);
+  }
+  EXPECT_GE(kills_in_snapshots, 15);
+}
+
+TEST(SlowSurvival, KillsDuringTheMigrationLoseNothing) {
+  const std::string samples = SLUICE_SOURCE_DIR "/tests/core/store/samples/";
+  std::mt19937 random(1);
+  int kills_in_migration = 0;
+  for (int round = 0; round < 500 && kills_in_migration < 20; ++round) {
+    const TempDir state;
+    std::filesystem::copy(samples + "format_1_reloaded", state.path());
+    std::vector<std::string> flags = {"--config", samples + "policies.yaml",
+                                      "--clock",  "caller",
+                                      "--store",  state.path(),
+                                      "--listen", "127.0.0.1:0"};
+    std::vector<std::string> command = flags;
+    command.insert(command.begin(), Program("sluiced"));
+    Process migrating(command);
+    const std::chrono::microseconds delay(random() % 2000);
+    kills_in_migration += KillInSnapshot(migrating, state.path(), delay) ? 1 : 0;
+
+    const ServerProcess server(flags);
+    const Stubs stubs(server.address());
+    ASSERT_EQ(stubs.Status()->store().clients(), 111);
+    const auto seen =
+        stubs.RetryAfter("policy: 'quota' client: 'acme' time {seconds: 60} detail: true");
+    ASSERT_EQ(seen->limits(0).remaining(), 600);
+  }
+  EXPECT_EQ(kills_in_migration, 20);
 }
 
 int64_t PeakResidentBytes(pid_t pid) {
@@ -126,20 +236,22 @@ TEST(SlowSurvival, AHundredTimesMoreClientsThanFitStayWithinTheCap) {
   const TempDir folder;
   for (const char* limit : {"token_bucket", "sliding_window"}) {
     const std::string config = folder.Write(
-        "policies.yaml", "policies: {default: {limits: {a: {limit: 1, window: 1h, algorithm: " +
+        "policies.yaml", "policies: {default: {limits: {a: {limit: 10, window: 1h, algorithm: " +
                              std::string(limit) + "}}}}");
     ServerProcess server({"--config", config, "--max-memory", "2MiB", "--threads", "1"});
     const Stubs stubs(server.address());
-    ASSERT_TRUE(stubs.Allow("client: 'ana'")->allowed());
+    ASSERT_TRUE(stubs.Allow("client: 'ana' cost: 10")->allowed());
     Introduce(stubs, 0, 200'000);
     const int64_t fit = stubs.Status()->store().clients();
     ASSERT_LT(fit, 100'000);
     Introduce(stubs, 200'000, static_cast<int>(100 * fit));
 
     EXPECT_FALSE(stubs.Allow("client: 'ana'")->allowed());
+    EXPECT_TRUE(stubs.Allow("client: 'newcomer' cost: 10")->allowed());
+    EXPECT_NEAR(stubs.Status()->store().largest_forgotten_share(), 0.1, 0.01);
     EXPECT_LE(stubs.Status()->store().memory_bytes(), 2 << 20);
     // The overhead that docs/operations.md gives.
-    EXPECT_LT(PeakResidentBytes(server.process().pid()), (2 + 128) << 20);
+    EXPECT_LT(PeakResidentBytes(server.process().pid()), (2 + 64) << 20);
     EXPECT_TRUE(Eventually(
         [&] { return server.process().err().find("--max-memory") != std::string::npos; }));
   }

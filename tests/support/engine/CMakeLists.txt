@@ -1,4 +1,4 @@
 add_library(sluice_test_engine STATIC)
 sluice_sources(sluice_test_engine .)
 target_compile_options(sluice_test_engine PRIVATE -O0)
-target_link_libraries(sluice_test_engine PUBLIC sluice_redis sluice_test_support)
+target_link_libraries(sluice_test_engine PUBLIC sluice_config sluice_disk sluice_redis sluice_test_support)

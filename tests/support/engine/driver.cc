@@ -4,6 +4,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "core/base/text.h"
 #include "core/policy/policy.h"
 
@@ -23,9 +25,9 @@ Answer ToAnswer(const Decision& decision) {
                 .degraded = decision.degraded,
                 .retry_after = decision.retry_after,
                 .remaining = decision.remaining};
-  if (decision.limit != nullptr) {
-    answer.policy = decision.limit->policy->name();
-    answer.limit = decision.limit->name;
+  if (decision.refused_by != nullptr) {
+    answer.policy = decision.refused_by->limit->policy->name();
+    answer.limit = decision.refused_by->limit->name;
   }
   for (const LimitStatus& status : decision.limits) {
     answer.limits.push_back({status.limit->policy->name(), status.limit->name, status.charges,
@@ -64,15 +66,22 @@ std::ostream& operator<<(std::ostream& out, const Answer& answer) {
 }
 
 std::string Describe(const std::vector<PolicySpec>& policies) {
+  const auto words = [](const Settings& settings) {
+    return MakeAlgorithm(settings).value()->Describe();
+  };
   std::ostringstream out;
   for (const PolicySpec& policy : policies) {
     for (const LimitSpec& limit : policy.limits) {
-      const Settings& settings = limit.settings;
-      out << policy.name << "/" << limit.name << ": algorithm "
-          << static_cast<int>(settings.algorithm) << ", " << settings.limit << " per "
-          << settings.window << ", burst " << settings.burst << (settings.aligned ? " aligned" : "")
-          << (settings.count_refused ? " count_refused" : "") << (limit.shadow ? " shadow" : "")
-          << (limit.scope == Scope::kService ? " service-wide\n" : "\n");
+      out << policy.name << "/" << limit.name << ": " << words(limit.settings)
+          << (limit.shadow ? ", shadow" : "")
+          << (limit.scope == Scope::kService ? ", service-wide\n" : "\n");
+    }
+    if (policy.ip_prefix) out << policy.name << " counts by /" << policy.ip_prefix->v4 << "\n";
+    for (const OverrideSpec& entry : policy.overrides) {
+      for (const OverrideSpec::Change& change : entry.changes) {
+        out << policy.name << "/" << change.limit << " for " << absl::StrJoin(entry.clients, " ")
+            << ": " << (change.settings ? words(*change.settings) : "unlimited") << "\n";
+      }
     }
   }
   return out.str();
@@ -96,31 +105,47 @@ Settings Exponential(int64_t limit, Micros window, bool count_refused) {
   return {AlgorithmKind::kExponential, limit, window, 0, /*aligned=*/false, count_refused};
 }
 
+std::vector<Settings> EveryAlgorithm(int64_t limit) {
+  return {Bucket(limit, kHour), BucketAtRate(limit, 7, kDay), Sliding(limit, kDay),
+          Fixed(limit, kDay),   Fixed(limit, kDay, true),     Exponential(limit, kDay)};
+}
+
 std::vector<PolicySpec> DefaultPolicy(std::vector<LimitSpec> limits) {
   return {{.name = kDefaultPolicy, .limits = std::move(limits)}};
 }
 
-Driver::Driver(const std::vector<PolicySpec>& policies, std::unique_ptr<Store> store,
-               std::function<void(Store&)> after_call)
-    : limiter_(Compile(policies), std::move(store)), after_call_(std::move(after_call)) {}
+Driver::Driver(const std::vector<PolicySpec>& policies, std::unique_ptr<Store> store, Hooks hooks)
+    : hooks_(std::move(hooks)),
+      policies_(policies),
+      limiter_(std::make_unique<Limiter>(Compile(policies), std::move(store))) {}
 
-void Driver::Reload(const std::vector<PolicySpec>& policies) { limiter_.Reload(Compile(policies)); }
+void Driver::Reload(const std::vector<PolicySpec>& policies) {
+  const std::lock_guard turn(restarting_);
+  limiter_->Reload(Compile(policies_ = policies));
+}
 
 std::vector<Answer> Driver::DecideBatch(const std::vector<Call>& calls) {
+  std::unique_lock turn(restarting_, std::defer_lock);
+  if (hooks_.restart) {
+    turn.lock();
+    if (std::unique_ptr<Store> next = hooks_.restart(limiter_->store())) {
+      limiter_ = std::make_unique<Limiter>(Compile(policies_), std::move(next));
+    }
+  }
   Batch batch;
   for (const Call& call : calls) {
     Request& request = batch.Add(call.action);
     request.detail = call.detail;
-    if (limiter_.store().uses_caller_time() && call.action != Action::kReset) {
+    if (limiter_->store().uses_caller_time() && call.action != Action::kReset) {
       request.time = call.time;
     }
     for (const Charge& charge : call.charges) batch.AddCharge(charge);
   }
-  limiter_.DecideAndWait(batch);
-  if (after_call_) after_call_(limiter_.store());
+  limiter_->DecideAndWait(batch);
+  if (hooks_.after_call) hooks_.after_call(limiter_->store());
 
   std::vector<Answer> answers;
-  for (const Request& request : batch.requests()) answers.push_back(ToAnswer(request.decision));
+  for (const Decision& decision : batch.decisions()) answers.push_back(ToAnswer(decision));
   return answers;
 }
 
@@ -147,6 +172,23 @@ void Driver::Reset(absl::string_view client) { DecideOrThrow(Action::kReset, cli
 int Driver::Passes(absl::string_view client, Micros time, int attempts) {
   int passed = 0;
   for (int i = 0; i < attempts; ++i) passed += Allow(client, time).allowed ? 1 : 0;
+  return passed;
+}
+
+int Driver::Flood(int count, Micros time, absl::string_view policy) {
+  std::vector<std::string> names(100);
+  Batch batch;
+  int passed = 0;
+  for (; count > 0; count -= static_cast<int>(batch.size())) {
+    batch.Clear();
+    for (std::string& name : absl::MakeSpan(names).subspan(0, count)) {
+      Request& request = batch.Add(Action::kAllow);
+      if (limiter_->store().uses_caller_time()) request.time = time;
+      batch.AddCharge({policy, name = absl::StrCat("flood", ++flooded_)});
+    }
+    limiter_->DecideAndWait(batch);
+    for (const Decision& decision : batch.decisions()) passed += decision.allowed ? 1 : 0;
+  }
   return passed;
 }
 

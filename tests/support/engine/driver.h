@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <ostream>
 #include <string>
@@ -65,6 +66,8 @@ Settings BucketAtRate(int64_t burst, int64_t limit, Micros window);
 Settings Sliding(int64_t limit, Micros window);
 Settings Fixed(int64_t limit, Micros window, bool aligned = false);
 Settings Exponential(int64_t limit, Micros window, bool count_refused = false);
+// Each algorithm, set to pass `limit` at one instant and nothing more for minutes.
+std::vector<Settings> EveryAlgorithm(int64_t limit);
 
 // The default policy alone.
 std::vector<PolicySpec> DefaultPolicy(std::vector<LimitSpec> limits);
@@ -72,12 +75,17 @@ std::vector<PolicySpec> DefaultPolicy(std::vector<LimitSpec> limits);
 // Thread-safe. Throws if it is given invalid policies.
 class Driver {
  public:
-  // `after_call` runs after each batch.
-  Driver(const std::vector<PolicySpec>& policies, std::unique_ptr<Store> store,
-         std::function<void(Store&)> after_call = nullptr);
+  struct Hooks {
+    std::function<void(Store&)> after_call;
+    // Runs before each batch. If it returns a store, a new limiter starts on that.
+    std::function<std::unique_ptr<Store>(Store&)> restart;
+  };
+
+  Driver(const std::vector<PolicySpec>& policies, std::unique_ptr<Store> store, Hooks hooks = {});
 
   void Reload(const std::vector<PolicySpec>& policies);
-  Limiter& limiter() { return limiter_; }
+  Limiter& limiter() { return *limiter_; }
+  StoreStatus status() const { return limiter_->store().status(); }
 
   std::vector<Answer> DecideBatch(const std::vector<Call>& calls);
   Answer Decide(const Call& call) { return DecideBatch({call})[0]; }
@@ -89,12 +97,17 @@ class Driver {
   void Reset(absl::string_view client);
   // How many of `attempts` requests in a row pass.
   int Passes(absl::string_view client, Micros time, int attempts);
+  // How many of `count` new clients' first requests pass.
+  int Flood(int count, Micros time = 0, absl::string_view policy = "");
 
  private:
   Answer DecideOrThrow(Action action, absl::string_view client, Micros time, int64_t cost);
 
-  Limiter limiter_;
-  std::function<void(Store&)> after_call_;
+  const Hooks hooks_;
+  std::mutex restarting_;  // If there are restarts, calls take turns.
+  std::vector<PolicySpec> policies_;
+  std::unique_ptr<Limiter> limiter_;
+  int64_t flooded_ = 0;
 };
 
 }  // namespace sluice::testing

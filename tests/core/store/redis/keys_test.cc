@@ -24,13 +24,6 @@ std::vector<PolicySpec> AllFourAlgorithms(int64_t limit, Micros window) {
                         {"d", Exponential(limit, window)}});
 }
 
-std::string HexOf(const RedisServer& redis, const std::string& key) {
-  return redis.Run({"EVAL",
-                    "return (redis.call('GET', KEYS[1]):gsub('.', function(c) "
-                    "return ('%02x'):format(c:byte()) end))",
-                    "1", key});
-}
-
 // Servers of different releases share a Redis during an upgrade, so this must not change unless the
 // version in the keys does.
 TEST(RedisKeys, LayoutIsVersionOne) {

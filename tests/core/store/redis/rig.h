@@ -29,6 +29,13 @@ inline std::vector<std::string> CounterKeys(const RedisServer& redis) {
   return absl::StrSplit(redis.Run({"KEYS", "*}[1-4]*"}), '\n', absl::SkipEmpty());
 }
 
+inline std::string HexOf(const RedisServer& redis, const std::string& key) {
+  return redis.Run({"EVAL",
+                    "return (redis.call('GET', KEYS[1]):gsub('.', function(c) "
+                    "return ('%02x'):format(c:byte()) end))",
+                    "1", key});
+}
+
 inline double ScriptCalls(const RedisServer& redis) {
   return redis.Statistic("cmdstat_evalsha:calls=");
 }

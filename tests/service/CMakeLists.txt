@@ -1,0 +1,1 @@
+sluice_test(service_test FOLDERS . LIBRARIES sluice_service sluice_test_support)
