@@ -91,7 +91,10 @@ void Table::Pack(uint64_t* slot, CounterKey key, State& state, const Algorithm& 
   if (box == nullptr) box = new Box;
   if (&box->state != &state) box->state = std::move(state);
   if (box->rule == nullptr || box->rule->id() != rule.id()) box->rule = rule.shared_from_this();
-  Recount(*box, static_cast<int64_t>(sizeof(Box) + box->state.heap_bytes()));
+  // Logs that grow or go leave holes among the allocator's blocks, of up to half of what is in use.
+  const size_t log_bytes = box->state.heap_bytes();
+  Recount(*box,
+          static_cast<int64_t>(log_bytes == 0 ? sizeof(Box) : (sizeof(Box) + log_bytes) * 3 / 2));
   slot[0] = key.fingerprint;
   slot[1] = reinterpret_cast<uint64_t>(box) | (key.uncertain ? kUncertainBit : 0);
 }

@@ -257,5 +257,17 @@ TEST(SlowSurvival, AHundredTimesMoreClientsThanFitStayWithinTheCap) {
   }
 }
 
+TEST(SlowSurvival, LogsThatOutgrowTheCapTogetherKeepTheProcessWithinIt) {
+  const TempDir folder;
+  const std::string config = folder.Write(
+      "policies.yaml",
+      "policies: {default: {limits: {a: {algorithm: sliding_window, limit: 99, window: 1h}}}}");
+  ServerProcess server({"--config", config, "--max-memory", "256MiB", "--store", "memory"});
+  const Stubs stubs(server.address());
+  for (int round = 0; round < 7; ++round) Introduce(stubs, 0, 3'000'000);
+  EXPECT_GT(stubs.Status()->store().overflows(), 0);
+  EXPECT_LT(PeakResidentBytes(server.process().pid()), (256 + 64) << 20);
+}
+
 }  // namespace
 }  // namespace sluice::testing
