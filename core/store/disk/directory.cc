@@ -104,7 +104,7 @@ class PosixDirectory final : public Directory {
 
   int64_t FreeBytes() override {
     struct statvfs space {};
-    if (fstatvfs(directory_.get(), &space) != 0) return 0;
+    if (fstatvfs(directory_.get(), &space) != 0 || space.f_blocks == 0) return int64_t{1} << 60;
     return static_cast<int64_t>(space.f_bavail * space.f_frsize);
   }
 

@@ -45,6 +45,7 @@ class Directory {
   // Makes the names durable.
   virtual absl::Status Sync() = 0;
 
+  // Plenty, if the file system does not say.
   virtual int64_t FreeBytes() = 0;
   // An error if the next start would not find these files, as when the directory has been deleted.
   virtual absl::Status CheckInPlace() = 0;

@@ -93,7 +93,7 @@ absl::Status DiskStore::Recover(const Manifest& manifest, const PolicySet& polic
     }
     tables.Advance(now);
   }
-  for (size_t shard = 0; shard < kShards; ++shard) tables.ForgetIdle(shard);
+  memory_.FitToCap();
   const ScopedLock lock(mutex_);
   history_ = history;
   return absl::OkStatus();
@@ -171,12 +171,21 @@ int64_t DiskStore::LeaveRoomForSnapshot() {
 // Only a snapshot frees space. On a small disk it begins once the log has a third of its room,
 // which leaves the rest for the decisions that are made meanwhile.
 PeriodicTask::Pause DiskStore::KeepUp() {
+  if (++rounds_ % (kRetryEvery / kKeepUpEvery) == 0) CheckFiles();
   const int64_t usual_log_bytes = memory_.tables().budget().used_bytes() + options_.log_slack_bytes;
   const bool is_long = LogBytes() > std::min(usual_log_bytes, LeaveRoomForSnapshot() / 2);
   if (!is_long && journal_.failure().ok() && Problem().empty()) return kKeepUpEvery;
   const steady_clock::time_point start = steady_clock::now();
   if (Compact().ok()) return kKeepUpEvery;
   return kRetryEvery + 4 * std::chrono::ceil<PeriodicTask::Pause>(steady_clock::now() - start);
+}
+
+// Cleaners delete files that are named as logs are. The next snapshot mends that.
+void DiskStore::CheckFiles() {
+  const ScopedLock compacting(compacting_);
+  if (!listed_ || !journal_.failure().ok()) return;
+  const absl::Status complete = FindListedFiles(*directory_, *listed_);
+  if (absl::IsDataLoss(complete)) journal_.Stop(complete);
 }
 
 absl::Status DiskStore::Compact() {
@@ -203,18 +212,26 @@ absl::Status DiskStore::Compact() {
 absl::StatusOr<Manifest> DiskStore::RemoveGarbage() {
   SLUICE_RETURN_IF_ERROR(directory_->CheckInPlace());
   SLUICE_RETURN_IF_ERROR(directory_->Sync());
-  SLUICE_ASSIGN_OR_RETURN(const std::optional<Manifest> stored, ReadManifest(*directory_));
-  const Manifest manifest = stored.value_or(Manifest{.key = key_});
-  if (!stored) SLUICE_RETURN_IF_ERROR(WriteManifest(*directory_, manifest));
+  absl::StatusOr<std::optional<Manifest>> stored = ReadManifest(*directory_);
+  if (listed_ && absl::IsDataLoss(stored.status())) stored = std::optional<Manifest>();
+  SLUICE_RETURN_IF_ERROR(stored.status());
+  const Manifest manifest = stored->value_or(listed_.value_or(Manifest{.key = key_}));
+  if (!*stored) SLUICE_RETURN_IF_ERROR(Publish(manifest));
   RemoveUnlistedFiles(*directory_, manifest);
   return manifest;
+}
+
+absl::Status DiskStore::Publish(const Manifest& manifest) {
+  SLUICE_RETURN_IF_ERROR(WriteManifest(*directory_, manifest));
+  listed_ = manifest;
+  return absl::OkStatus();
 }
 
 // Adds a log to `manifest`. One that follows a gap is listed on the disk only with its snapshot.
 absl::Status DiskStore::BeginLog(Manifest& manifest, bool after_failure) {
   const uint64_t number = manifest.end_log++;
   SLUICE_ASSIGN_OR_RETURN(auto log, FrameFile::Create(*directory_, LogName(number), number));
-  if (!after_failure) SLUICE_RETURN_IF_ERROR(WriteManifest(*directory_, manifest));
+  if (!after_failure) SLUICE_RETURN_IF_ERROR(Publish(manifest));
   after_failure ? journal_.Start(std::move(log)) : journal_.Rotate(std::move(log));
   newest_log_ = number;
   written_before_new_log_ = journal_.bytes_written();
@@ -239,7 +256,7 @@ absl::Status DiskStore::TakeSnapshot(bool after_failure) {
   // failed, the snapshot is still the best that there is, and frees the old files' space.
   journal_.Sync().IgnoreError();
   manifest = {.key = key_, .first_log = number, .end_log = number + 1};
-  SLUICE_RETURN_IF_ERROR(WriteManifest(*directory_, manifest));
+  SLUICE_RETURN_IF_ERROR(Publish(manifest));
   RemoveUnlistedFiles(*directory_, manifest);
   written_before_snapshot_ = written_before_new_log_;
   snapshot_bytes_ = file->size();

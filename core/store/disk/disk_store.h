@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -73,6 +74,7 @@ class DiskStore final : public Store, private Recorder {
   void Commit(Micros now) override;
 
   PeriodicTask::Pause KeepUp();
+  void CheckFiles() ABSL_LOCKS_EXCLUDED(compacting_);
   // At least what a snapshot would take.
   int64_t SnapshotBytes() const;
   // Lets the log take the free space that a snapshot does not need, and returns how much that is.
@@ -80,6 +82,7 @@ class DiskStore final : public Store, private Recorder {
   int64_t LogBytes() const { return journal_.bytes_written() - written_before_snapshot_; }
 
   absl::StatusOr<Manifest> RemoveGarbage() ABSL_EXCLUSIVE_LOCKS_REQUIRED(compacting_);
+  absl::Status Publish(const Manifest& manifest) ABSL_EXCLUSIVE_LOCKS_REQUIRED(compacting_);
   absl::Status BeginLog(Manifest& manifest, bool after_failure)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(compacting_);
   absl::Status TakeSnapshot(bool after_failure) ABSL_EXCLUSIVE_LOCKS_REQUIRED(compacting_);
@@ -92,7 +95,9 @@ class DiskStore final : public Store, private Recorder {
   Journal journal_;
   MemoryStore memory_;
 
+  int64_t rounds_ = 0;  // Of KeepUp.
   Mutex compacting_;
+  std::optional<Manifest> listed_ ABSL_GUARDED_BY(compacting_);  // The last that it wrote.
   uint64_t newest_log_ ABSL_GUARDED_BY(compacting_) = 0;
   int64_t written_before_new_log_ ABSL_GUARDED_BY(compacting_) = 0;
   std::atomic<int64_t> written_before_snapshot_ = 0;

@@ -61,7 +61,7 @@ class Migration {
       const Algorithm& rule = *definition.rules.at(counter.tag);
       if (rule.IsFresh(counter.state, latest)) continue;
       tables_.Apply(limit, rule, KeyOf(limit, old_key, counter.tag), counter.state, /*whole=*/true);
-      tables_.KeepToCap();
+      tables_.KeepNearCap();
     }
   }
 

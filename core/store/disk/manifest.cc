@@ -92,6 +92,19 @@ std::string SnapshotName(uint64_t number) {
   return absl::StrFormat("sluice-%010d.snapshot", number);
 }
 
+absl::Status FindListedFiles(Directory& directory, const Manifest& manifest) {
+  std::vector<std::string> names = {kManifestName, SnapshotName(manifest.first_log)};
+  for (uint64_t log = manifest.first_log; log < manifest.end_log; ++log)
+    names.push_back(LogName(log));
+  for (const std::string& name : names) {
+    const absl::Status read = directory.Read(name, 0, 0).status();
+    if (!absl::IsNotFound(read)) continue;
+    return absl::DataLossError(
+        absl::StrCat(Printable(directory.PathOf(name)), " has been deleted"));
+  }
+  return absl::OkStatus();
+}
+
 void RemoveUnlistedFiles(Directory& directory, const Manifest& manifest) {
   for (const std::string& name : directory.List().value_or(std::vector<std::string>())) {
     const std::optional<uint64_t> number = FileNumber(name);

@@ -31,6 +31,8 @@ absl::Status WriteManifest(Directory& directory, const Manifest& manifest);
 
 std::string LogName(uint64_t number);
 std::string SnapshotName(uint64_t number);
+// DATA_LOSS if the manifest or a file that it lists is gone.
+absl::Status FindListedFiles(Directory& directory, const Manifest& manifest);
 // Removes the logs and snapshots that the manifest does not list.
 void RemoveUnlistedFiles(Directory& directory, const Manifest& manifest);
 

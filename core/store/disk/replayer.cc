@@ -137,7 +137,7 @@ class Replayer {
         }
       }
     }
-    tables_.KeepToCap();
+    tables_.KeepNearCap();
     return true;
   }
 

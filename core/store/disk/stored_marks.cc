@@ -17,7 +17,7 @@ bool ApplyMarks(const State& marks, bool whole, const Algorithm& rule, Micros no
     if (!IsStorableTime(mark.time) || !rule.IsValid(mark)) return false;
     if (is_log) {
       while (!state.empty() && state.time(state.size() - 1) >= mark.time) state.DropNewest();
-      rule.ConvertState(state, rule, now);  // Expired marks go, as they did then.
+      if (!whole) rule.ConvertState(state, rule, now);  // Expired marks go, as they did then.
       if (state.Sum() + mark.amount > 64 * kMaxUsage) return false;
     }
     state.Append(mark);

@@ -26,17 +26,20 @@ bool TableFiller::Apply(const LimitName& limit, const Algorithm& rule, CounterKe
   Table* table = shard.Find(limit.id, rule.kind());
   Counter counter;
   if (table != nullptr) table->Find(key.fingerprint, counter);
-  const bool valid = ApplyMarks(marks, whole, rule, tables_.latest(), counter.state());
+  const bool valid = ApplyMarks(marks, whole, rule, now_, counter.state());
   tables_.WriteInPlace(shard, table, key, rule, counter);
   tables_.FinishWrite(shard, table, limit, key, rule, counter);
   return valid;
 }
 
-void TableFiller::KeepToCap() {
-  if (!tables_.budget().IsShort()) return;
+void TableFiller::KeepNearCap() {
+  const Budget& budget = tables_.budget();
+  if (!budget.IsShort()) return;
+  if (budget.client_growth() - growth_at_last_room_ < budget.max_bytes() / 32) return;
   UnlockAll();
-  store_.evictor().MakeRoom();
+  store_.FitToCap();
   LockAll();
+  growth_at_last_room_ = budget.client_growth();
 }
 
 void TableFiller::LockAll() ABSL_NO_THREAD_SAFETY_ANALYSIS {

@@ -7,7 +7,7 @@
 
 namespace sluice {
 
-// Puts stored counters in a memory store that has not started, within its cap. It holds every
+// Puts stored counters in a memory store that has not started, near its cap. It holds every
 // shard's lock for as long as it lives, which costs less than one for each counter.
 class TableFiller {
  public:
@@ -16,7 +16,8 @@ class TableFiller {
   TableFiller& operator=(const TableFiller&) = delete;
   ~TableFiller() { UnlockAll(); }
 
-  void Advance(Micros time) { tables_.Advance(time); }
+  // Gives the time at which the next changes were recorded.
+  void Advance(Micros time) { tables_.Advance(now_ = time); }
   void Prefetch(const LimitName& limit, const Algorithm& rule, CounterKey key);
   // Makes room for `count` counters in this key's table. A snapshot has them in the order of their
   // slots, which in a smaller table would all collide.
@@ -24,8 +25,8 @@ class TableFiller {
   // As ApplyMarks, on the counter with this key.
   bool Apply(const LimitName& limit, const Algorithm& rule, CounterKey key, const State& marks,
              bool whole);
-  // Forgets counters if memory is short. Not for the middle of a reserved table.
-  void KeepToCap();
+  // Makes room, if memory has been short for a while. Not for the middle of a reserved table.
+  void KeepNearCap();
 
  private:
   Shard& ShardFor(const LimitName& limit, CounterKey key) {
@@ -36,6 +37,8 @@ class TableFiller {
 
   MemoryStore& store_;
   CounterTables& tables_;
+  Micros now_ = 0;
+  int64_t growth_at_last_room_ = 0;
 };
 
 }  // namespace sluice

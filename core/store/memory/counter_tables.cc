@@ -3,12 +3,6 @@
 #include <cassert>
 
 namespace sluice {
-namespace {
-
-// A table that is emptier than this after a sweep shrinks.
-constexpr double kLeastIdleLoad = 0.25;
-
-}  // namespace
 
 void CounterTables::FinishWrite(Shard& shard, Table* table, const LimitName& limit, CounterKey key,
                                 const Algorithm& rule, Counter& counter) {
@@ -23,14 +17,14 @@ void CounterTables::FinishWrite(Shard& shard, Table* table, const LimitName& lim
   if (table->should_widen()) table->Widen();
 }
 
-int64_t CounterTables::ForgetIdle(size_t shard_index) {
+int64_t CounterTables::ForgetIdle(size_t shard_index, double least_load) {
   Shard& shard = shards_[shard_index];
   const ScopedLock lock(shard.lock);
   const auto forget_if_idle = [now = latest()](const Counter& counter) {
     return counter.rule().IsFresh(counter.state(), now) ? Table::Visited::kErase
                                                         : Table::Visited::kKeep;
   };
-  shard.Sweep(forget_if_idle, kLeastIdleLoad, budget_);
+  shard.Sweep(forget_if_idle, least_load, budget_);
   return shard.size();
 }
 

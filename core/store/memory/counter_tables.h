@@ -53,8 +53,9 @@ class CounterTables {
                    const Algorithm& rule, Counter& counter)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(shard.lock);
 
-  // Forgets one shard's counters that are as new at latest(), and returns how many are left.
-  int64_t ForgetIdle(size_t shard_index);
+  // Forgets one shard's counters that are as new at latest(), and returns how many are left. A
+  // table that is then under `least_load` full shrinks.
+  int64_t ForgetIdle(size_t shard_index, double least_load = kLeastIdleLoad);
   // Moves every time back, so that latest() is `now`. Nothing else may be using the tables.
   void RewindTo(Micros now);
 
@@ -62,6 +63,8 @@ class CounterTables {
   int64_t CountClients() const;
 
  private:
+  static constexpr double kLeastIdleLoad = 0.25;
+
   Budget budget_;
   alignas(64) std::atomic<Micros> latest_ = 0;
   std::array<Shard, kShards> shards_;

@@ -23,6 +23,14 @@ void MemoryStore::Start() {
   sweeper_.Start(std::chrono::seconds(1), [this] { return SweepInBackground(); });
 }
 
+void MemoryStore::FitToCap() {
+  for (size_t i = 0; i < kShards; ++i) tables_.ForgetIdle(i);
+  for (size_t i = 0; i < kShards && tables_.budget().IsShort(); ++i) {
+    tables_.ForgetIdle(i, Table::kMaxLoad);
+  }
+  evictor_.MakeRoom();
+}
+
 bool MemoryStore::Decide(Batch& batch, const Done& /*done*/) {
   BatchDecider decider(tables_, recorder_, batch, key_, ReadClock());
   while (!decider.done()) {

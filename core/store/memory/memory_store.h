@@ -36,6 +36,10 @@ class MemoryStore final : public Store {
   // it.
   MemoryStore(const MemoryOptions& options, const FingerprintKey& key, Recorder* recorder);
   void Start();
+  // Forgets the counters that are as new. If memory is still short, packs the tables as tightly as
+  // any that were in use can have been, and only then forgets others. It takes a pass over them
+  // all.
+  void FitToCap();
 
   bool uses_caller_time() const override { return options_.clock == nullptr; }
   bool Decide(Batch& batch, const Done& done) override;
@@ -44,7 +48,6 @@ class MemoryStore final : public Store {
 
   CounterTables& tables() { return tables_; }
   const CounterTables& tables() const { return tables_; }
-  Evictor& evictor() { return evictor_; }
 
  private:
   Micros ReadClock() const { return uses_caller_time() ? 0 : options_.clock->Now(); }

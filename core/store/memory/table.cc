@@ -66,7 +66,8 @@ void Table::Sweep(Visitor visit, double least_load) {
   for (size_t i = 0; i < rules_.size(); ++i) {
     if (!rules_in_use[i]) rules_[i] = {};
   }
-  if (size_ > 0 && size_ + 2 < capacity_ * least_load) Rebuild(size_, kFittedLoad);
+  if (size_ > 0 && size_ + 2 < capacity_ * least_load)
+    Rebuild(size_, std::max(kFittedLoad, least_load));
 }
 
 void Table::Scan(absl::FunctionRef<bool(const Counter&)> visit) const {

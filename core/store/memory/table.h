@@ -79,6 +79,11 @@ class Table {
   enum class Visited : uint8_t { kKeep, kChanged, kErase };
   using Visitor = absl::FunctionRef<Visited(const Counter&)>;
 
+  // How full a table is after it has grown, after it has been fitted, and at most.
+  static constexpr double kGrownLoad = 0.6;
+  static constexpr double kFittedLoad = 0.72;
+  static constexpr double kMaxLoad = 0.8;
+
   explicit Table(LimitMemory& limit) : limit_(limit) { Rebuild(0, kGrownLoad); }
   Table(const Table&) = delete;
   Table& operator=(const Table&) = delete;
@@ -151,11 +156,6 @@ class Table {
   static constexpr int kRuleShift = 2;
   static constexpr uint64_t kRuleMask = 511;
   static constexpr int kTimeShift = 11;
-
-  // How full a table is after it has grown, after it has been fitted, and at most.
-  static constexpr double kGrownLoad = 0.6;
-  static constexpr double kFittedLoad = 0.72;
-  static constexpr double kMaxLoad = 0.8;
 
   static bool IsInline(const uint64_t* slot) { return (slot[1] & kInlineBit) != 0; }
   // Null unless the slot has one.

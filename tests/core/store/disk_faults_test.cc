@@ -137,6 +137,21 @@ TEST(DiskInBackground, CatchesUpByItself) {
   EXPECT_EQ(Driver(TwoLimits(), OpenOn(disk->Copy()).value()).Peek("c0").remaining, 997);
 }
 
+TEST(DiskInBackground, ReplacesAFileThatIsDeleted) {
+  for (const char* ending : {".log", ".snapshot", ".manifest"}) {
+    const auto disk = std::make_shared<FakeDisk>();
+    Driver driver(TwoLimits(), OpenOn(disk, {}).value());
+    driver.Allow("ana");
+    {
+      const std::lock_guard lock(disk->mutex);
+      std::erase_if(disk->files, [&](const auto& file) { return file.first.ends_with(ending); });
+    }
+    ASSERT_TRUE(
+        Eventually([&] { return driver.status().errors > 0 && driver.status().problem.empty(); }));
+    EXPECT_EQ(Driver(TwoLimits(), OpenOn(disk->Copy()).value()).Peek("ana").remaining, 999);
+  }
+}
+
 // The disk has room for two snapshots and a little log. Each server is killed in a snapshot,
 // every second one in that of its start.
 TEST(DiskInBackground, KillsDuringSnapshotsNeverFillASmallDisk) {

@@ -177,6 +177,19 @@ TEST(DiskLog, ARefundAndAChargeInOneRequestAreBothKept) {
   }
 }
 
+TEST(DiskLog, ASnapshotKeepsWhatALongerWindowWillCount) {
+  const auto disk = std::make_shared<FakeDisk>();
+  const std::vector<PolicySpec> longer = DefaultPolicy({{"log", Sliding(100, kDay)}});
+  Driver driver(DefaultPolicy({{"log", Sliding(100, kHour)}}), OpenOn(disk).value());
+  driver.Allow("ana", 0, 99);
+  driver.Allow("ana", 50 * kMinute);
+  driver.Reload(longer);
+  driver.Allow("bo", 70 * kMinute);
+  ASSERT_TRUE(StoreOf(driver).Compact().ok());
+  EXPECT_EQ(Driver(longer, OpenOn(disk->Copy()).value()).Peek("ana").retry_after,
+            kDay - 70 * kMinute);
+}
+
 TEST(DiskClock, TimeSpentDownCountsAndAnEarlierClockGivesNothing) {
   const auto disk = std::make_shared<FakeDisk>();
   ManualClock clock(kDay);

@@ -113,6 +113,24 @@ TEST(MemoryCap, HoldsForARestartWithASmallerOne) {
   }
 }
 
+TEST(MemoryCap, ARestartForgetsNothingThatFitted) {
+  const std::vector<PolicySpec> policies = {{kDefaultPolicy, {{"daily", Fixed(10, kDay)}}},
+                                            {"brief", {{"only", Bucket(1, kSecond)}}}};
+  for (const int clients : {60'000, 100'000, 125'000}) {
+    const auto disk = std::make_shared<FakeDisk>();
+    Driver first(policies, OpenOn(disk).value());
+    first.Flood(clients);
+    const DiskOptions snug = {.memory = {.max_bytes = first.status().memory_bytes * 11 / 10},
+                              .in_background = false};
+    for (int second = 0; second < 100; ++second) first.Flood(500, second * kSecond, "brief");
+    // The first start reads the log, and the second its snapshot.
+    const std::shared_ptr<FakeDisk> left = disk->Copy();
+    for (int start = 0; start < 2; ++start) {
+      EXPECT_EQ(OpenOn(left, snug).value()->status().forgotten, 0) << clients << " " << start;
+    }
+  }
+}
+
 // Linux gives a process 65,530 mappings. Tables that go among those that stay must not use them up.
 TEST(SlowMemoryCap, ManyTablesTakeFewMappings) {
   std::vector<LimitSpec> limits(64);
