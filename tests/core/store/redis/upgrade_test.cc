@@ -21,10 +21,10 @@ class RedisUpgrade : public ::testing::Test {
   }
 
   void SetHex(const std::string& key, const std::string& hex) const {
-    redis_.Run({"EVAL",
-                "redis.call('SET', KEYS[1], (ARGV[1]:gsub('..', function(byte) "
-                "return string.char(tonumber(byte, 16)) end)))",
-                "1", key, hex});
+    constexpr char kScript[] =
+        "redis.call('SET', KEYS[1], (ARGV[1]:gsub('..', function(byte) "
+        "return string.char(tonumber(byte, 16)) end)))";
+    redis_.Run({"EVAL", kScript, "1", key, hex});
   }
   Driver Start(const std::vector<PolicySpec>& policies = SamplePolicies()) const {
     return DriverOn(PatientOptions(redis_.url()), policies);
