@@ -5,7 +5,7 @@ target_include_directories(sluice_client PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(sluice_client
   PUBLIC absl::status absl::statusor sluice_proto
-  PRIVATE OpenSSL::Crypto sluice_text Threads::Threads)
+  PRIVATE absl::synchronization OpenSSL::SSL sluice_text Threads::Threads)
 
 if(NOT SLUICE_BUILD_PROGRAMS)
   return()

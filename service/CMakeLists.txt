@@ -1,7 +1,7 @@
 add_library(sluice_service STATIC)
 sluice_sources(sluice_service
   .
-  envoy
+  api
   flags
   grpc
   http
@@ -9,14 +9,14 @@ sluice_sources(sluice_service
 )
 sluice_embed(sluice_service kStatusScript http/status_page.js)
 target_link_libraries(sluice_service
-  PUBLIC sluice_config sluice_envoy_proto sluice_proto
+  PUBLIC nlohmann_json::nlohmann_json OpenSSL::SSL PkgConfig::nghttp2 sluice_config sluice_envoy_proto sluice_proto
   PRIVATE
     Boost::headers
     CLI11::CLI11
     gRPC::grpc++_reflection
-    OpenSSL::SSL
     PkgConfig::prometheus
     PkgConfig::sodium
+    simdjson::simdjson
     sluice_disk
     sluice_health_proto
     sluice_redis

@@ -1,12 +1,10 @@
 #include "service/access.h"
 
-#include <sodium/crypto_hash_sha256.h>
-#include <sodium/utils.h>
+#include <sodium/crypto_shorthash_siphash24.h>
 
-#include <algorithm>
-#include <mutex>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -19,40 +17,35 @@
 #include "core/policy/address.h"
 
 namespace sluice {
-namespace {
 
-// Digests all have one length, so comparing them reveals nothing of a token's.
-TokenDigest DigestOf(absl::string_view token) {
+Access::Access(AccessOptions options)
+    : options_(std::move(options)), digest_key_(RandomFingerprintKey()) {}
+
+// Tokens are looked up by a hash under a secret key, so the time that takes says nothing of them.
+Access::TokenDigest Access::DigestOf(absl::string_view token) const {
   TokenDigest digest;
-  crypto_hash_sha256(digest.data(), reinterpret_cast<const unsigned char*>(token.data()),
-                     token.size());
+  crypto_shorthash_siphashx24(digest.data(), reinterpret_cast<const unsigned char*>(token.data()),
+                              token.size(), digest_key_.data());
   return digest;
 }
 
-bool ContainsInConstantTime(const std::vector<TokenDigest>& digests, const TokenDigest& digest) {
-  bool found = false;
-  for (const TokenDigest& known : digests) {
-    found |= sodium_memcmp(known.data(), digest.data(), digest.size()) == 0;
-  }
-  return found;
+Privilege Access::PrivilegeOf(absl::string_view token) const {
+  const TokenDigest digest = DigestOf(token);
+  const ScopedLock lock(lock_);
+  const auto found = tokens_.find(digest);
+  return found == tokens_.end() ? Privilege::kNone : found->second;
 }
-
-absl::StatusOr<std::vector<TokenDigest>> ReadTokens(const std::string& path) {
-  std::vector<TokenDigest> digests;
-  if (path.empty()) return digests;
-  SLUICE_ASSIGN_OR_RETURN(const std::vector<std::string> tokens, ReadTokenFile(path));
-  for (const std::string& token : tokens) digests.push_back(DigestOf(token));
-  return digests;
-}
-
-}  // namespace
 
 absl::Status Access::LoadTokens() {
-  SLUICE_ASSIGN_OR_RETURN(auto tokens, ReadTokens(options_.token_file));
-  SLUICE_ASSIGN_OR_RETURN(auto admin_tokens, ReadTokens(options_.admin_token_file));
-  const std::lock_guard lock(mutex_);
-  tokens_ = std::move(tokens);
-  admin_tokens_ = std::move(admin_tokens);
+  Tokens tokens;
+  for (const auto& [path, privilege] : {std::pair{options_.token_file, Privilege::kDecide},
+                                        {options_.admin_token_file, Privilege::kAdmin}}) {
+    if (path.empty()) continue;
+    SLUICE_ASSIGN_OR_RETURN(const std::vector<std::string> listed, ReadTokenFile(path));
+    for (const std::string& token : listed) tokens[DigestOf(token)] = privilege;
+  }
+  const ScopedLock lock(lock_);
+  tokens_.swap(tokens);
   return absl::OkStatus();
 }
 
@@ -76,7 +69,10 @@ absl::Status Access::CheckListener(absl::string_view flag, absl::string_view add
   return absl::OkStatus();
 }
 
-absl::Status Access::Check(Privilege privilege, Reach reach, absl::string_view token) const {
+absl::Status Access::Check(Privilege privilege, Reach reach, const Credentials& credentials) const {
+  if (!options_.tls_client_ca.empty()) {
+    SLUICE_RETURN_IF_ERROR(certificates_.CheckClient(credentials.certificates));
+  }
   if (privilege == Privilege::kNone) return absl::OkStatus();
   const bool admin = privilege == Privilege::kAdmin;
   if (admin ? reach == Reach::kLocal && !has_credentials() : options_.token_file.empty()) {
@@ -87,16 +83,14 @@ absl::Status Access::Check(Privilege privilege, Reach reach, absl::string_view t
         "this call needs an admin token, and the server has none: start it with "
         "--admin-token-file");
   }
-  if (token.empty()) {
+  if (credentials.token.empty()) {
     return absl::UnauthenticatedError(absl::StrCat("this call needs ", admin ? "an admin" : "a",
                                                    " token: send `authorization: Bearer TOKEN`"));
   }
-  const TokenDigest digest = DigestOf(token);
-  const std::shared_lock lock(mutex_);
-  const bool is_admin = ContainsInConstantTime(admin_tokens_, digest);
-  const bool is_caller = ContainsInConstantTime(tokens_, digest);
-  if (is_admin || (is_caller && !admin)) return absl::OkStatus();
-  if (is_caller) return absl::PermissionDeniedError("this call needs an admin token");
+  const Privilege held = PrivilegeOf(credentials.token);
+  if (held >= privilege) return absl::OkStatus();
+  if (held != Privilege::kNone)
+    return absl::PermissionDeniedError("this call needs an admin token");
   return absl::UnauthenticatedError("the token is not one that the server accepts");
 }
 

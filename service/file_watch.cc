@@ -27,6 +27,7 @@ FileWatch::FileWatch(std::function<std::vector<std::string>()> paths,
       had_writer_when_accepted_(HasWriter()) {}
 
 bool FileWatch::IsDue(bool forced) {
+  if (calls_until_retry_ > 0 && --calls_until_retry_ == 0) accepted_ = "unread";
   const std::string before = std::exchange(last_seen_, Signature());
   if (last_seen_ != before) {
     waits_ = 0;
@@ -37,6 +38,7 @@ bool FileWatch::IsDue(bool forced) {
   const int most_waits = had_writer_when_accepted_ ? kMostDoubtfulWaits : kMostWaits;
   if (!forced && has_writer && ++waits_ <= most_waits) return false;
   accepted_ = last_seen_;
+  calls_until_retry_ = 0;
   had_writer_when_accepted_ = has_writer;
   return !forced || !Paths().empty();
 }

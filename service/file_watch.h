@@ -28,6 +28,8 @@ class FileWatch {
   // the last call and, as far as can be told, nobody has them open for writing; or when `forced`,
   // if there are any. The process must ignore SIGIO.
   bool IsDue(bool forced);
+  // Has IsDue say so again after `calls` more, even with no change.
+  void TryAgainAfter(int calls) { calls_until_retry_ = calls; }
 
  private:
   std::vector<std::string> Paths() const;
@@ -40,6 +42,7 @@ class FileWatch {
   std::string last_seen_;
   bool had_writer_when_accepted_;
   int waits_ = 0;
+  int calls_until_retry_ = 0;
 };
 
 }  // namespace sluice

@@ -1,11 +1,9 @@
 #include "service/handler.h"
 
 #include <string>
-#include <type_traits>
-#include <utility>
 
 #include "core/base/text.h"
-#include "service/convert.h"
+#include "service/api/convert.h"
 
 namespace sluice {
 namespace {
@@ -40,53 +38,6 @@ void Summarize(const StoreStatus& store, v1::StoreSummary& summary) {
 }
 
 }  // namespace
-
-void Handler::Decide(Batch& batch, Done done) {
-  Decide(
-      batch, [](const PolicySet& /*policies*/) {}, std::move(done));
-}
-
-void Handler::Decide(Batch& batch, Limiter::Fill fill, Done done) {
-  const auto start = std::chrono::steady_clock::now();
-  limiter_.Decide(batch, fill, [this, &batch, start, done = std::move(done)] {
-    if (batch.size() > 0) metrics_.Count(batch, std::chrono::steady_clock::now() - start);
-    done();
-  });
-}
-
-template <typename Message, typename Response>
-void Handler::DecideOne(const Message& request, Response& response, Batch& batch, Reply reply) {
-  batch.Clear();
-  AddRequest(request, batch);
-  Decide(batch, [&response, &batch, reply = std::move(reply)] {
-    // A copy, since the reply may free the batch.
-    const absl::Status status = batch.decision().error;
-    if (status.ok()) FillResponse(batch.decision(), response);
-    // Only a batch has reason to leave out a wait of 0, which some languages then read as null.
-    if constexpr (std::is_same_v<Response, v1::AllowResponse>) response.mutable_retry_after();
-    reply(status);
-  });
-}
-
-void Handler::Allow(const v1::AllowRequest& request, v1::AllowResponse& response, Batch& batch,
-                    Reply reply) {
-  DecideOne(request, response, batch, std::move(reply));
-}
-
-void Handler::RetryAfter(const v1::RetryAfterRequest& request, v1::RetryAfterResponse& response,
-                         Batch& batch, Reply reply) {
-  DecideOne(request, response, batch, std::move(reply));
-}
-
-void Handler::Adjust(const v1::AdjustRequest& request, v1::AdjustResponse& response, Batch& batch,
-                     Reply reply) {
-  DecideOne(request, response, batch, std::move(reply));
-}
-
-void Handler::Reset(const v1::ResetRequest& request, v1::ResetResponse& response, Batch& batch,
-                    Reply reply) {
-  DecideOne(request, response, batch, std::move(reply));
-}
 
 v1::GetStatusResponse Handler::GetStatus() const {
   v1::GetStatusResponse status;

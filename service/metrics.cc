@@ -68,7 +68,7 @@ void NoteRefusal(const Check& check, absl::Span<const Charge> charges, RefusedCl
 
 }  // namespace
 
-void Metrics::Count(const Batch& batch, std::chrono::nanoseconds latency) {
+void Metrics::Count(const Batch& batch) {
   PendingCounts counts;
   for (size_t i = 0; i < batch.size(); ++i) {
     const Request& request = batch.request(i);
@@ -92,10 +92,19 @@ void Metrics::Count(const Batch& batch, std::chrono::nanoseconds latency) {
       }
     }
   }
+}
+
+void Metrics::CountLatency(std::chrono::nanoseconds latency, int64_t calls) {
   const auto* bound =
       std::lower_bound(kLatencyBounds.begin(), kLatencyBounds.end(), latency.count());
-  counts.Increment(latency_buckets[bound - kLatencyBounds.begin()]);
-  latency_nanos.fetch_add(latency.count(), std::memory_order_relaxed);
+  latency_buckets[bound - kLatencyBounds.begin()].fetch_add(calls, std::memory_order_relaxed);
+  latency_nanos.fetch_add(calls * latency.count(), std::memory_order_relaxed);
+}
+
+void Metrics::CountRejection(const absl::Status& error) {
+  for (size_t i = 0; i < rejections.size(); ++i) {
+    if (kRejectionCauses[i].code == error.code()) ++rejections[i];
+  }
 }
 
 }  // namespace sluice

@@ -1,7 +1,10 @@
 #ifndef SLUICE_SERVICE_OPTIONS_H_
 #define SLUICE_SERVICE_OPTIONS_H_
 
+#include <sys/types.h>
+
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,18 +12,27 @@
 #include "core/policy/spec.h"
 #include "core/store/redis/options.h"
 #include "core/units.h"
-#include "service/access.h"
+#include "service/access_options.h"
 #include "service/http/http_options.h"
 
 namespace sluice {
 
-// Everything that sluiced's flags say. service/flags/ reads and checks them.
+inline constexpr int64_t kLeastMaxMemory = int64_t{1} << 20;
+inline constexpr int64_t kLeastMaxCallMemory = int64_t{16} << 20;
+inline constexpr int64_t kMetricsConnections = 32;
+
+// Everything that sluiced's flags say. service/flags/ reads and checks them, and
+// FitToResources chooses the threads and the caps on memory that are 0.
 struct ServerOptions {
   std::string listen = "127.0.0.1:50051";
-  int64_t threads = 0;  // 0 means one for each core that the process may use.
+  int64_t threads = 0;
   int64_t max_connections = 10'000;
+  Micros max_connection_age = 0;  // 0 for none.
+  int64_t max_call_memory = 0;
+  std::optional<mode_t> socket_mode;
   Micros drain_delay = 0;
   HttpOptions http;
+  std::string metrics_listen;
 
   // The `default` policy, as the four limit flags give it.
   std::vector<LimitSpec> limits;
@@ -31,7 +43,7 @@ struct ServerOptions {
 
   bool caller_clock = false;
   std::string store;  // Empty means the default for the clock.
-  int64_t max_memory = int64_t{1} << 30;
+  int64_t max_memory = 0;
   RedisOptions redis;  // But for what the URL in `store` says, and the password.
   std::string redis_password_file;
 

@@ -4,19 +4,19 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "core/base/clock.h"
 #include "core/limiter/limiter.h"
 #include "service/access.h"
-#include "service/certificates.h"
-#include "service/envoy/envoy_handler.h"
+#include "service/api/methods.h"
 #include "service/file_watch.h"
 #include "service/grpc/grpc_server.h"
 #include "service/handler.h"
 #include "service/http/http_service.h"
 #include "service/options.h"
-#include "service/store_watch.h"
+#include "service/trouble_log.h"
 
 namespace sluice {
 
@@ -39,23 +39,30 @@ class Server {
  private:
   explicit Server(ServerOptions options);
   absl::Status Open();
+  // None if the address is empty.
+  absl::StatusOr<std::optional<ListeningSocket>> ListenIfGiven(absl::string_view flag,
+                                                               const std::string& address) const;
   absl::Status ReloadPolicies();
   absl::Status ReloadCertificates();
-  void Report(absl::string_view what, const absl::Status& reload);
+  void Report(absl::string_view what, const absl::Status& reload, FileWatch& files);
 
   const ServerOptions options_;
   const SteadyClock clock_;
   Access access_;
-  Certificates certificates_;
+  // The metrics listener needs no credentials, and answers to any name.
+  const Access open_access_{{.allow_unauthenticated = true}};
   FileWatch policy_files_;
   FileWatch token_files_;
   FileWatch tls_files_;
-  StoreWatch store_watch_;
+  TroubleLog trouble_log_;
   std::optional<Limiter> limiter_;
   std::optional<Handler> handler_;
-  std::optional<EnvoyHandler> envoy_handler_;
-  std::optional<GrpcServer> grpc_;
+  std::vector<Method> methods_;
+  ConnectionCounts http_connections_;
+  ConnectionCounts metrics_connections_;
+  std::optional<HttpService> metrics_;
   std::optional<HttpService> http_;
+  std::optional<GrpcServer> grpc_;
 };
 
 }  // namespace sluice

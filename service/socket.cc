@@ -3,6 +3,7 @@
 #include <netdb.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -33,7 +34,7 @@ absl::StatusOr<Descriptor> BindAndListen(const sockaddr* address, socklen_t size
       "the address is already in use: stop the server that has it, or choose another");
 }
 
-absl::StatusOr<ListeningSocket> ListenOnPath(absl::string_view path) {
+absl::StatusOr<ListeningSocket> ListenOnPath(absl::string_view path, std::optional<mode_t> mode) {
   sockaddr_un address{.sun_family = AF_UNIX};
   if (path.empty() || path.size() >= sizeof address.sun_path) {
     return absl::InvalidArgumentError("a socket's path has from 1 to 107 bytes");
@@ -49,6 +50,8 @@ absl::StatusOr<ListeningSocket> ListenOnPath(absl::string_view path) {
     unlink(address.sun_path);
   }
   SLUICE_ASSIGN_OR_RETURN(Descriptor listener, BindAndListen(generic, sizeof address));
+  if (mode && chmod(address.sun_path, *mode) != 0)
+    return absl::ErrnoToStatus(errno, "cannot set its mode");
   return ListeningSocket{std::move(listener), absl::StrCat("unix:", path)};
 }
 
@@ -78,10 +81,11 @@ absl::StatusOr<ListeningSocket> ListenOnPort(const std::string& address) {
 
 }  // namespace
 
-absl::StatusOr<ListeningSocket> Listen(absl::string_view flag, const std::string& address) {
+absl::StatusOr<ListeningSocket> Listen(absl::string_view flag, const std::string& address,
+                                       std::optional<mode_t> mode) {
   absl::string_view path = address;
   absl::StatusOr<ListeningSocket> socket = absl::ConsumePrefix(&path, "unix:")
-                                               ? ListenOnPath(absl::StripPrefix(path, "//"))
+                                               ? ListenOnPath(absl::StripPrefix(path, "//"), mode)
                                                : ListenOnPort(address);
   if (socket.ok()) return socket;
   return absl::Status(socket.status().code(),

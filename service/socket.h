@@ -1,6 +1,9 @@
 #ifndef SLUICE_SERVICE_SOCKET_H_
 #define SLUICE_SERVICE_SOCKET_H_
 
+#include <sys/types.h>
+
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -15,8 +18,9 @@ struct ListeningSocket {
 };
 
 // Listens on "HOST:PORT" or "unix:PATH". It never shares an address with another server, which
-// would double every limit. An error names `flag`.
-absl::StatusOr<ListeningSocket> Listen(absl::string_view flag, const std::string& address);
+// would double every limit. An error names `flag`. `mode` is for a Unix socket.
+absl::StatusOr<ListeningSocket> Listen(absl::string_view flag, const std::string& address,
+                                       std::optional<mode_t> mode = std::nullopt);
 
 }  // namespace sluice
 

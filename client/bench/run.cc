@@ -3,7 +3,7 @@
 namespace sluice::bench {
 
 void Run::Start() {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   start_ = last_answer_ = Clock::now();
   end_ = start_ + plan_.duration;
 }
@@ -20,7 +20,7 @@ std::optional<Clock::time_point> Run::NextDue(Clock::time_point now) {
 Clock::time_point Run::Record(Clock::time_point due, const Counts& counts,
                               const absl::Status& error) {
   const Clock::time_point now = Clock::now();
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   last_answer_ = now;
   results_.counts.allowed += counts.allowed;
   results_.counts.refused += counts.refused;
@@ -31,7 +31,7 @@ Clock::time_point Run::Record(Clock::time_point due, const Counts& counts,
 }
 
 Results Run::results() const {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   Results results = results_;
   results.seconds = std::chrono::duration<double>(last_answer_ - start_).count();
   return results;

@@ -3,12 +3,12 @@
 
 #include <atomic>
 #include <cstdint>
-#include <mutex>
 #include <optional>
 
 #include "absl/status/status.h"
 #include "client/bench/histogram.h"
 #include "client/bench/plan.h"
+#include "core/base/mutex.h"
 
 namespace sluice::bench {
 
@@ -52,10 +52,10 @@ class Run {
   const Plan plan_;
   Clock::time_point end_;
   std::atomic<int64_t> scheduled_ = 0;
-  mutable std::mutex mutex_;
-  Clock::time_point start_;
-  Clock::time_point last_answer_;
-  Results results_;
+  mutable Mutex mutex_;
+  Clock::time_point start_ ABSL_GUARDED_BY(mutex_);
+  Clock::time_point last_answer_ ABSL_GUARDED_BY(mutex_);
+  Results results_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace sluice::bench

@@ -1,6 +1,8 @@
+#include <algorithm>
 #include <cstdlib>
 #include <iostream>
 #include <string>
+#include <vector>
 
 #include "CLI/CLI.hpp"
 #include "absl/synchronization/mutex.h"
@@ -40,6 +42,23 @@ ExitCode Fail(absl::string_view message) {
   return ExitCode::kError;
 }
 
+// `sluice --server X allow a` means `sluice allow --server X a`.
+void MoveCommandFirst(const CLI::App& app, int argc, char** argv) {
+  const std::vector<const CLI::App*> commands = app.get_subcommands(nullptr);
+  for (int i = 1; i < argc; ++i) {
+    const std::string word = argv[i];
+    const auto is_named = [&](const CLI::App* command) { return command->get_name() == word; };
+    const auto takes_value = [&](const CLI::App* command) {
+      const CLI::Option* option = command->get_option_no_throw(word);
+      return option != nullptr && option->get_items_expected_min() > 0;
+    };
+    if (std::any_of(commands.begin(), commands.end(), is_named))
+      std::rotate(argv + 1, argv + i, argv + i + 1);
+    if (!word.starts_with("--")) return;
+    if (std::any_of(commands.begin(), commands.end(), takes_value)) ++i;
+  }
+}
+
 ExitCode Main(int argc, char** argv) {
   CLI::App app("The command-line client of Sluice, a rate-limiting service.", "sluice");
   app.set_version_flag("--version", "sluice " SLUICE_VERSION);
@@ -51,6 +70,7 @@ ExitCode Main(int argc, char** argv) {
   }
   app.footer("Run `sluice COMMAND --help` for a command's options.");
 
+  MoveCommandFirst(app, argc, argv);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {

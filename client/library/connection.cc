@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <string>
 
+#include "absl/functional/function_ref.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "client/library/connect_errno.h"
 #include "client/library/tls.h"
 #include "core/base/text.h"
 #include "core/units.h"
@@ -34,6 +36,7 @@ grpc::ChannelArguments ArgumentsFor(const Client::Options& options) {
 }
 
 Link Dial(const Client::Options& options) {
+  ProtectConnectErrno();
   Link link;
   link.channel =
       grpc::CreateCustomChannel(options.server,
@@ -50,7 +53,7 @@ bool IsDown(grpc::Channel& channel) {
 
 // gRPC reports every failure to connect as UNAVAILABLE, but one of TLS is no outage.
 absl::Status ExplainUnavailable(const Client::Options& options, absl::string_view cause,
-                                const Link& link) {
+                                const Link& link, absl::FunctionRef<bool()> refuses_certificate) {
   const std::string server = absl::StrCat("the server at ", options.server);
   const bool connecting =
       absl::ConsumePrefix(&cause, "failed to connect to all addresses; last error: ");
@@ -59,8 +62,9 @@ absl::Status ExplainUnavailable(const Client::Options& options, absl::string_vie
   if (absl::StrContains(cause, "SSL_ERROR_SSL") || absl::StrContains(cause, "Verification Check")) {
     return absl::UnauthenticatedError(absl::StrCat("TLS failed with ", server, ": ", cause));
   }
-  // A gRPC server that rejects a client's certificate sends no alert. It just hangs up.
-  if (connecting && *link.just_verified) {
+  // A gRPC server that rejects a client's certificate sends no alert. It just hangs up, as
+  // does a balancer with no server behind it.
+  if (connecting && *link.just_verified && refuses_certificate()) {
     return absl::UnauthenticatedError(absl::StrCat(
         server, " hung up after the TLS handshake: it wants a client certificate that it trusts"));
   }
@@ -98,7 +102,7 @@ Client::Duration Connection::Timeout(std::optional<Client::Duration> timeout) co
 }
 
 Link Connection::CurrentLink() {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   const Instant now = std::chrono::steady_clock::now();
   if (link_.channel == nullptr || (now - dialled_ >= kRedialInterval && IsDown(*link_.channel))) {
     link_ = Dial(options_);
@@ -108,8 +112,18 @@ Link Connection::CurrentLink() {
 }
 
 void Connection::HangUp() {
-  const std::lock_guard lock(mutex_);
+  const ScopedLock lock(mutex_);
   link_ = {};
+}
+
+bool Connection::RefusesCertificate() const {
+  constexpr std::chrono::seconds kTrustedFor(5);
+  const ScopedLock lock(probing_);
+  if (std::chrono::steady_clock::now() >= probe_again_) {
+    refuses_certificate_ = options_.tls && RefusesClientCertificate(options_.server, *options_.tls);
+    probe_again_ = std::chrono::steady_clock::now() + kTrustedFor;
+  }
+  return refuses_certificate_;
 }
 
 void Connection::Authorize(grpc::ClientContext& context) const {
@@ -122,9 +136,9 @@ absl::Status Connection::Explain(const grpc::Status& status, const Link& link) c
     case grpc::StatusCode::DEADLINE_EXCEEDED:
       return absl::DeadlineExceededError(
           absl::StrCat("no answer in time from the server at ", options_.server));
-    case grpc::StatusCode::CANCELLED:  // Only a server that is stopping cancels a call.
+    case grpc::StatusCode::CANCELLED:  // By a server that is stopping or short of memory.
     case grpc::StatusCode::UNAVAILABLE:
-      return ExplainUnavailable(options_, message, link);
+      return ExplainUnavailable(options_, message, link, [this] { return RefusesCertificate(); });
     default:
       link.NoteAnswer();
       return {static_cast<absl::StatusCode>(status.error_code()), message};

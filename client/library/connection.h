@@ -4,11 +4,11 @@
 #include <atomic>
 #include <chrono>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <utility>
 
 #include "absl/status/status.h"
+#include "core/base/mutex.h"
 #include "grpcpp/channel.h"
 #include "grpcpp/client_context.h"
 #include "sluice/client.h"
@@ -56,10 +56,16 @@ class Connection {
   absl::Status Explain(const grpc::Status& status, const Link& link = {}) const;
 
  private:
+  bool RefusesCertificate() const ABSL_LOCKS_EXCLUDED(probing_);
+
   const Client::Options options_;
-  std::mutex mutex_;
-  Link link_;
-  Instant dialled_;
+  Mutex mutex_;
+  Link link_ ABSL_GUARDED_BY(mutex_);
+  Instant dialled_ ABSL_GUARDED_BY(mutex_);
+
+  mutable Mutex probing_;
+  mutable bool refuses_certificate_ ABSL_GUARDED_BY(probing_) = false;
+  mutable Instant probe_again_ ABSL_GUARDED_BY(probing_);
 };
 
 }  // namespace sluice::client

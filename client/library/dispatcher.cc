@@ -1,6 +1,7 @@
 #include "client/library/dispatcher.h"
 
 #include <chrono>
+#include <mutex>
 #include <optional>
 #include <utility>
 
@@ -36,10 +37,17 @@ class Mailbox {
   std::optional<absl::StatusOr<Client::Decision>> outcome_;
 };
 
+// Whether this thread is in a callback, and whether that one's call was turned away by a stopping
+// client.
+thread_local bool in_callback = false;
+thread_local bool in_last_callback = false;
+
 void Deliver(const Client::Options& options, const Client::Callback& done,
              absl::StatusOr<Client::Decision>&& outcome) {
   ApplyFallback(options.when_unreachable, outcome);
+  const bool was_in_callback = std::exchange(in_callback, true);
   done(std::move(outcome));
+  in_callback = was_in_callback;
 }
 
 }  // namespace
@@ -56,7 +64,7 @@ Dispatcher::Dispatcher(Connection& connection)
 void Dispatcher::Stop() {
   if (!thread_.joinable()) return;
   {
-    const std::lock_guard lock(mutex_);
+    const ScopedLock lock(mutex_);
     stopping_ = true;
     stream_.Interrupt();
   }
@@ -86,74 +94,92 @@ bool Dispatcher::Submit(Client::Request&& request, Client::Callback&& done, bool
   const Instant deadline = std::chrono::steady_clock::now() + connection_.Timeout(request.timeout);
   absl::Status admitted = CheckRequest(request);
 
-  std::unique_lock lock(mutex_);
+  mutex_.lock();
   if (stopping_) admitted.Update(absl::CancelledError("the client is being destroyed"));
   if (pending_ >= options.max_pending) {
     admitted.Update(absl::ResourceExhaustedError(absl::StrCat(
         options.max_pending, " calls (max_pending) already await the server at ", options.server)));
   }
   if (!admitted.ok()) {
-    lock.unlock();
-    Deliver(options, done, admitted);
+    TurnAway(std::move(done), admitted, /*is_async=*/!may_drive);
     return false;
   }
 
   Call call = {std::move(request), deadline, std::move(done)};
-  if (++pending_ == 1 && may_drive && !driven_) {
+  const bool drives = ++pending_ == 1 && may_drive && !driven_;
+  if (drives) {
     driven_ = recently_driven_ = true;
     calls_.Add(std::move(call));
-    return true;
+  } else {
+    inbox_.push_back(std::move(call));
   }
-  inbox_.push_back(std::move(call));
-  if (inbox_.size() > 1) return false;  // The first call has drawn the driver's attention.
-  if (!driven_) {
-    lock.unlock();
-    wanted_.notify_one();
-  } else if (!OnOwnThread()) {
+  // Only the inbox's first call has to draw the driver's attention.
+  const bool is_news = !drives && inbox_.size() == 1;
+  const bool wakes = is_news && !driven_;
+  if (is_news && driven_ && !OnOwnThread()) stream_.Interrupt();
+  mutex_.unlock();
+  if (wakes) wanted_.notify_one();
+  return drives;
+}
+
+// A callback that tries again on an error must neither recurse nor keep the client from stopping.
+void Dispatcher::TurnAway(Client::Callback&& done, const absl::Status& error, bool is_async) {
+  const bool is_last = is_async && stopping_;
+  if (is_async && in_callback && !stopping_) {
+    turned_away_.emplace_back(std::move(done), error);
     stream_.Interrupt();
+    wanted_.notify_one();
+    return mutex_.unlock();
   }
-  return false;
+  mutex_.unlock();
+  if (is_last && std::exchange(in_last_callback, true)) return;
+  Deliver(connection_.options(), done, error);
+  if (is_last) in_last_callback = false;
 }
 
 // Only the caller's own call is in the queue, so it never runs another's callback.
 void Dispatcher::DriveWhileAlone() {
   stream_.CatchUp();
-  std::unique_lock lock(mutex_);
-  while (pending_ > 0 && inbox_.empty()) {
-    lock.unlock();
+  const ScopedLock lock(mutex_);
+  while (pending_ > 0 && inbox_.empty() && turned_away_.empty()) {
+    mutex_.unlock();
     stream_.Step();
-    lock.lock();
+    mutex_.lock();
   }
   driven_ = false;
   if (HasWork()) wanted_.notify_one();
 }
 
 void Dispatcher::Run() {
-  std::unique_lock lock(mutex_);
-  while (!stopping_ || pending_ > 0) {
-    const bool wanted =
-        wanted_.wait_for(lock, kIdleLook, [this] { return !driven_ && (stopping_ || HasWork()); });
-    if (wanted || (!driven_ && !std::exchange(recently_driven_, false))) Drive(lock);
+  const ScopedLock lock(mutex_);
+  const auto is_wanted = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return !driven_ && (stopping_ || HasWork());
+  };
+  while (!stopping_ || HasWork()) {
+    const bool wanted = wanted_.wait_for(mutex_, kIdleLook, is_wanted);
+    if (wanted || (!driven_ && !std::exchange(recently_driven_, false))) Drive();
   }
 }
 
-void Dispatcher::Drive(std::unique_lock<std::mutex>& lock) {
+void Dispatcher::Drive() {
   driven_ = true;
-  lock.unlock();
+  mutex_.unlock();
   if (pending_ == 0) stream_.Listen();
   stream_.CatchUp();
-  for (lock.lock(); HasWork(); lock.lock()) {
-    TakeInbox(lock);
-    stream_.Step();
+  for (mutex_.lock(); HasWork(); mutex_.lock()) {
+    TakeInbox();
+    pending_ > 0 || !stream_.quiet() ? stream_.Step() : stream_.CatchUp();
   }
   driven_ = false;
 }
 
-void Dispatcher::TakeInbox(std::unique_lock<std::mutex>& lock) {
+void Dispatcher::TakeInbox() {
   taken_.swap(inbox_);
-  lock.unlock();
+  const auto turned_away = std::exchange(turned_away_, {});
+  mutex_.unlock();
   for (Call& call : taken_) calls_.Add(std::move(call));
   taken_.clear();
+  for (const auto& [done, error] : turned_away) Deliver(connection_.options(), done, error);
 }
 
 }  // namespace sluice::client

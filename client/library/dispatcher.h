@@ -4,14 +4,15 @@
 #include <atomic>
 #include <condition_variable>
 #include <cstddef>
-#include <mutex>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "client/library/allow_stream.h"
 #include "client/library/call_queue.h"
 #include "client/library/connection.h"
+#include "core/base/mutex.h"
 #include "sluice/client.h"
 
 namespace sluice::client {
@@ -34,12 +35,16 @@ class Dispatcher {
   // Puts a call in the inbox, or else ends it. Returns true if `may_drive` and the caller has
   // become the driver.
   bool Submit(Client::Request&& request, Client::Callback&& done, bool may_drive);
+  void TurnAway(Client::Callback&& done, const absl::Status& error, bool is_async)
+      ABSL_UNLOCK_FUNCTION(mutex_);
   void DriveWhileAlone();
   void Run();
-  void Drive(std::unique_lock<std::mutex>& lock);
+  void Drive() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // Moves the inbox to the queue, and releases the lock.
-  void TakeInbox(std::unique_lock<std::mutex>& lock);
-  bool HasWork() const { return pending_ > 0 || (!stopping_ && !stream_.quiet()); }
+  void TakeInbox() ABSL_UNLOCK_FUNCTION(mutex_);
+  bool HasWork() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return pending_ > 0 || !turned_away_.empty() || (!stopping_ && !stream_.quiet());
+  }
   bool OnOwnThread() const { return std::this_thread::get_id() == thread_.get_id(); }
 
   Connection& connection_;
@@ -50,12 +55,14 @@ class Dispatcher {
   AllowStream stream_;
   std::vector<Call> taken_;
 
-  std::mutex mutex_;
-  std::condition_variable wanted_;
-  std::vector<Call> inbox_;
-  bool driven_ = false;
-  bool recently_driven_ = false;
-  bool stopping_ = false;
+  Mutex mutex_;
+  std::condition_variable_any wanted_;
+  std::vector<Call> inbox_ ABSL_GUARDED_BY(mutex_);
+  // Calls that a callback made and that have failed at once. The dispatcher's own thread ends them.
+  std::vector<std::pair<Client::Callback, absl::Status>> turned_away_ ABSL_GUARDED_BY(mutex_);
+  bool driven_ ABSL_GUARDED_BY(mutex_) = false;
+  bool recently_driven_ ABSL_GUARDED_BY(mutex_) = false;
+  bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
 
   std::thread thread_;
 };

@@ -2,12 +2,16 @@
 
 #include <openssl/err.h>
 #include <openssl/pem.h>
+#include <openssl/ssl.h>
 
+#include <csignal>
 #include <functional>
 #include <string>
+#include <thread>
 #include <utility>
 #include <vector>
 
+#include "absl/strings/strip.h"
 #include "grpcpp/security/tls_certificate_provider.h"
 #include "grpcpp/security/tls_certificate_verifier.h"
 #include "grpcpp/security/tls_credentials_options.h"
@@ -65,7 +69,45 @@ class WitnessedVerifier final : public grpc_tls::ExternalCertificateVerifier {
   const std::shared_ptr<std::atomic<bool>> verified_;
 };
 
+void UseIdentity(const Client::Tls& tls, SSL_CTX* context) {
+  if (tls.cert.empty()) return;
+  const std::shared_ptr<BIO> chain(BIO_new_mem_buf(tls.cert.c_str(), -1), BIO_free);
+  const auto next = [&] { return PEM_read_bio_X509(chain.get(), nullptr, nullptr, nullptr); };
+  SSL_CTX_use_certificate(context, std::shared_ptr<X509>(next(), X509_free).get());
+  SSL_CTX_use_PrivateKey(context, ParsePem(tls.key, PEM_read_bio_PrivateKey, EVP_PKEY_free).get());
+  while (X509* issuer = next()) SSL_CTX_add0_chain_cert(context, issuer);
+}
+
+bool FailsAfterAskingForCertificate(const std::string& address, const Client::Tls& tls) {
+  const std::shared_ptr<SSL_CTX> context(SSL_CTX_new(TLS_client_method()), SSL_CTX_free);
+  SSL_CTX_set_max_proto_version(context.get(), TLS1_2_VERSION);
+  SSL_CTX_set_alpn_protos(context.get(), reinterpret_cast<const unsigned char*>("\x02h2"), 3);
+  UseIdentity(tls, context.get());
+  bool was_asked = false;
+  SSL_CTX_set_cert_cb(
+      context.get(), [](SSL*, void* asked) { return int{*static_cast<bool*>(asked) = true}; },
+      &was_asked);
+  const std::shared_ptr<BIO> connection(BIO_new_ssl_connect(context.get()), BIO_free_all);
+  BIO_set_conn_hostname(connection.get(), address.c_str());
+  return BIO_do_connect_retry(connection.get(), /*timeout=*/1, /*nap_milliseconds=*/1) < 0 &&
+         was_asked;
+}
+
 }  // namespace
+
+bool RefusesClientCertificate(const std::string& server, const Client::Tls& tls) {
+  if (server.starts_with("unix")) return true;
+  bool refuses = false;
+  // On a thread of its own, since OpenSSL's writes can raise SIGPIPE.
+  std::thread([&] {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, nullptr);
+    refuses =
+        FailsAfterAskingForCertificate(std::string(absl::StripPrefix(server, "dns:///")), tls);
+  }).join();
+  return refuses;
+}
 
 absl::Status CheckTls(const Client::Tls& tls) {
   const char* problem = ProblemWith(tls);

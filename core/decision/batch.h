@@ -160,6 +160,13 @@ class Batch {
     ++requests_.back().charge_count_;
   }
 
+  // Takes out all but the first `count` requests.
+  void Truncate(size_t count) {
+    if (count == size()) return;
+    charges_.resize(requests_[count].first_charge_);
+    requests_.resize(count);
+  }
+
   size_t size() const { return requests_.size(); }
   const Request& request(size_t i) const { return requests_[i]; }
   absl::Span<const Charge> charges(const Request& request) const {

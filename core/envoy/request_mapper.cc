@@ -32,7 +32,7 @@ absl::Status RequestMapper::Prepare(const RuleSet& rules, const Query& query, Ba
     return absl::InvalidArgumentError(
         absl::StrCat("descriptors: a request holds at most ", kMaxDescriptors));
   }
-  batch.Clear();
+  first_request_ = batch.size();
   matches_.assign(query.descriptors.size(), Match());
   const Domain* domain = rules.Find(query.domain);
   if (domain == nullptr) return absl::OkStatus();
@@ -85,7 +85,7 @@ absl::Status RequestMapper::AddCharges(const Query& query, Action action, Batch&
           absl::StrCat("descriptors: at most ", kMaxCharges, " in a request may have a limit"));
     }
     if (charges == 0) batch.Add(action).detail = true;
-    match.request = batch.size() - 1;
+    match.request = batch.size() - 1 - first_request_;
     match.charge = charges++;
 
     const std::optional<uint64_t>& own_cost = query.descriptors[i].hits_addend;
@@ -103,14 +103,14 @@ absl::Status RequestMapper::AddCharges(const Query& query, Action action, Batch&
   return absl::OkStatus();
 }
 
-absl::StatusOr<Verdict> RequestMapper::Conclude(const Batch& batch) const {
+absl::StatusOr<Verdict> RequestMapper::Conclude(absl::Span<const Decision> decisions) const {
   Verdict verdict;
   for (const Match& match : matches_) {
     if (!match.counts()) {
       verdict.statuses.push_back({.remaining = match.rule != nullptr ? UINT32_MAX : 0});
       continue;
     }
-    const Decision& decision = batch.decision(match.request);
+    const Decision& decision = decisions[match.request];
     SLUICE_RETURN_IF_ERROR(decision.error);
     verdict.over_limit |= !match.is_refund && !decision.allowed;
     verdict.statuses.push_back(StatusOf(match, decision));

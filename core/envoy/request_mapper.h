@@ -54,18 +54,18 @@ struct Verdict {
 // Must stay where it is, and the rules must live, until the verdict has been read.
 class RequestMapper {
  public:
-  // Matches the query's descriptors and fills the batch, which is left empty if no rule counts.
+  // Matches the query's descriptors and adds to the batch, which gets nothing if no rule counts.
   absl::Status Prepare(const RuleSet& rules, const Query& query, Batch& batch);
 
-  // The verdict, once the batch is decided.
-  absl::StatusOr<Verdict> Conclude(const Batch& batch) const;
+  // The verdict, from the decisions on what was added.
+  absl::StatusOr<Verdict> Conclude(absl::Span<const Decision> decisions) const;
 
  private:
   struct Match {
     const Rule* rule = nullptr;
     std::string client;
     std::optional<int64_t> requested_limit;
-    // Where its charge is in the batch.
+    // Where its charge is among those that were added.
     size_t request = 0;
     size_t charge = 0;
     bool is_refund = false;
@@ -78,6 +78,7 @@ class RequestMapper {
   absl::Status AddCharges(const Query& query, Action action, Batch& batch);
   static DescriptorStatus StatusOf(const Match& match, const Decision& decision);
 
+  size_t first_request_ = 0;
   absl::InlinedVector<Match, 4> matches_;  // One for each descriptor.
 };
 

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <charconv>
 #include <functional>
 #include <iostream>
 #include <optional>
@@ -15,6 +16,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "core/base/status_macros.h"
 #include "core/base/text.h"
 
@@ -74,6 +76,26 @@ Reader Size(int64_t& target, int64_t least) {
     return absl::InvalidArgumentError(absl::StrCat(Quoted(text), " is not a size of at least ",
                                                    FormatBytes(least),
                                                    ": write it like 512MiB or 2GiB"));
+  };
+}
+
+Reader Names(std::vector<std::string>& target) {
+  return [&target](const std::string& text) {
+    for (const absl::string_view name : absl::StrSplit(text, ',')) {
+      if (target.emplace_back(absl::StripAsciiWhitespace(name)).empty())
+        return absl::InvalidArgumentError("a name is empty");
+    }
+    return absl::OkStatus();
+  };
+}
+
+Reader FileMode(std::optional<mode_t>& target) {
+  return [&target](const std::string& text) {
+    const char* const end = text.data() + text.size();
+    mode_t& mode = target.emplace();
+    const std::from_chars_result read = std::from_chars(text.data(), end, mode, /*base=*/8);
+    if (read.ec == std::errc() && read.ptr == end && mode <= 0777) return absl::OkStatus();
+    return absl::InvalidArgumentError(Quoted(text) + " is not a mode in octal, like 660");
   };
 }
 
@@ -162,6 +184,15 @@ class Flags {
         Count(options_.threads, 1, 256));
     Add("max-connections", "N", "Most gRPC connections, and most open streams [10000]",
         Count(options_.max_connections, 1, 1'000'000));
+    Add("max-connection-age", "DURATION",
+        "Ask callers to reconnect after this long, on both ports [never]",
+        Duration(options_.max_connection_age, kSecond, 20 * kDay));
+    Add("max-call-memory", "SIZE", "Cap on all calls under way [128MiB, or a 16th of memory.max]",
+        Size(options_.max_call_memory, kLeastMaxCallMemory));
+    Add("socket-mode", "OCTAL", "Who may connect to a Unix socket, such as 660 [by the umask]",
+        FileMode(options_.socket_mode));
+    Add("metrics-listen", "ADDRESS", "Serve metrics and probes alone, with no TLS or token [off]",
+        Text(options_.metrics_listen));
     Add("drain-delay", "DURATION", "Time to go on serving, as unhealthy, after SIGTERM [0]",
         Duration(options_.drain_delay, 0, kHour));
   }
@@ -169,10 +200,11 @@ class Flags {
   void AddHttpFlags() {
     group_ = "HTTP";
     HttpOptions& http = options_.http;
-    Add("http-listen", "ADDRESS", "Serve metrics, health, JSON, the gate and a status page [off]",
+    Add("http-listen", "ADDRESS",
+        "Serve unary gRPC calls faster, JSON, the gate, metrics and a status page [off]",
         Text(http.listen));
-    Add("http-max-connections", "N", "Most HTTP connections [1024]",
-        Count(http.listener.max_connections, 1, 100'000));
+    Add("http-max-connections", "N", "Most HTTP connections [10000]",
+        Count(http.listener.max_connections, 1, 1'000'000));
     Add("gate-client-header", "NAME", "The header that names the gate's client [X-Forwarded-For]",
         HeaderName(http.gate.client_header));
     Add("gate-trusted-hops", "N", "Your proxies that each add an entry to that header [1]",
@@ -187,8 +219,8 @@ class Flags {
         "memory, a directory or redis[s]://[USER@]HOST[:PORT][/DATABASE] "
         "[$STATE_DIRECTORY, or ~/.local/state/sluice]",
         Text(options_.store));
-    Add("max-memory", "SIZE", "Cap on the clients' state [1GiB]",
-        Size(options_.max_memory, 1 << 20));
+    Add("max-memory", "SIZE", "Cap on the clients' state [1GiB, or half of memory.max]",
+        Size(options_.max_memory, kLeastMaxMemory));
   }
 
   void AddRedisFlags() {
@@ -212,6 +244,9 @@ class Flags {
     Add("tls-key", "FILE", "Its PEM private key", Text(access.tls_key));
     Add("tls-client-ca", "FILE", "Require client certificates from this CA",
         Text(access.tls_client_ca));
+    Add("tls-client-name", "NAME", "Admit only certificates with this DNS or URI name; may repeat",
+        Names(access.tls_client_names));
+    flags_.back().option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
     Add("token-file", "FILE", "Require one of these bearer tokens, one a line",
         Text(access.token_file));
     Add("admin-token-file", "FILE", "Tokens that may also reset clients and see the status",
@@ -257,7 +292,7 @@ class Flags {
       if (!on_command_line && (variable == nullptr || *variable == '\0')) continue;
       given_.push_back(flag.option->get_name());
       const absl::Status status =
-          flag.read(on_command_line ? flag.option->results().back() : variable);
+          flag.read(on_command_line ? absl::StrJoin(flag.option->results(), ",") : variable);
       if (status.ok()) continue;
       return absl::InvalidArgumentError(
           absl::StrCat(on_command_line ? given_.back() : flag.variable, ": ", status.message()));
@@ -275,6 +310,7 @@ class Flags {
                                         {"--tls-cert", "--tls-key"},
                                         {"--tls-key", "--tls-cert"},
                                         {"--tls-client-ca", "--tls-cert"},
+                                        {"--tls-client-name", "--tls-client-ca"},
                                         {"--store-tls-cert", "--store-tls-key"},
                                         {"--store-tls-key", "--store-tls-cert"},
                                         {"--http-max-connections", "--http-listen"},

@@ -1,5 +1,6 @@
 #include "service/grpc/acceptor.h"
 
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -29,9 +30,19 @@ Acceptor::Acceptor(Descriptor listener, size_t max_connections, std::function<vo
       serve_(std::move(serve)),
       thread_([this] { Run(); }) {}
 
-Acceptor::~Acceptor() {
+void Acceptor::Stop() {
+  if (!thread_.joinable()) return;
   shutdown(listener_.get(), SHUT_RDWR);
   thread_.join();
+}
+
+// Through a copy, since gRPC may close a descriptor at any moment and another file then take its
+// number.
+void Acceptor::HangUpOnAll() {
+  for (const auto& [fd, inode] : connections_) {
+    const Descriptor copy(fcntl(fd, F_DUPFD_CLOEXEC, 0));
+    if (InodeOf(copy.get()) == inode) shutdown(copy.get(), SHUT_RDWR);
+  }
 }
 
 void Acceptor::Run() {

@@ -18,8 +18,12 @@ class Acceptor {
  public:
   // `serve` is given each connection, on the acceptor's thread, and must close it in the end.
   Acceptor(Descriptor listener, size_t max_connections, std::function<void(int)> serve);
+  ~Acceptor() { Stop(); }
+
   // Stops listening. Accepted connections go on.
-  ~Acceptor();
+  void Stop();
+  // Ends them, after what has been written to them. It must have stopped.
+  void HangUpOnAll();
 
  private:
   void Run();

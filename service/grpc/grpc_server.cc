@@ -5,11 +5,11 @@
 #include <grpcpp/security/tls_credentials_options.h>
 
 #include <chrono>
+#include <thread>
 #include <utility>
 
 #include "absl/strings/match.h"
 #include "core/units.h"
-#include "service/grpc/health.h"
 
 namespace sluice {
 namespace {
@@ -17,49 +17,44 @@ namespace {
 namespace experimental = grpc::experimental;
 
 constexpr int kMaxCallsPerConnection = 1024;
-// What gRPC may hold for all connections. Past it, it shrinks their windows and then ends calls.
-constexpr size_t kMaxBufferBytes = size_t{256} << 20;
 // Reflection is served by gRPC's own threads.
 constexpr int kMaxLibraryThreads = 300;
-// Calls take far less. Only peers that do not hang up when asked are cut off at this point.
+// Calls take far less. Only peers that keep one waiting are cut off at this point.
 constexpr std::chrono::seconds kShutdownGrace(2);
 
-// Reflection is gRPC's own code, so a token can only be required of it from outside, and a call
-// without one can only be cancelled.
+// Reflection is gRPC's own code, so credentials can only be required of it from outside, and a call
+// without them can only be cancelled.
 class ReflectionGuard final : public experimental::ServerInterceptorFactoryInterface {
  public:
-  explicit ReflectionGuard(const Admission& admission) : admission_(admission) {}
+  explicit ReflectionGuard(const PortState& port) : port_(port) {}
 
   experimental::Interceptor* CreateServerInterceptor(experimental::ServerRpcInfo* call) override {
     if (call->method() == nullptr || !absl::StartsWith(call->method(), "/grpc.reflection.")) {
       return nullptr;
     }
-    return new Guard(admission_, *call->server_context());
+    return new Guard(port_, *call->server_context());
   }
 
  private:
   class Guard final : public experimental::Interceptor {
    public:
-    Guard(const Admission& admission, grpc::ServerContextBase& context)
-        : admission_(admission), context_(context) {}
+    Guard(const PortState& port, grpc::ServerContextBase& context)
+        : port_(port), context_(context) {}
 
     void Intercept(experimental::InterceptorBatchMethods* batch) override {
       if (batch->QueryInterceptionHookPoint(
               experimental::InterceptionHookPoints::POST_RECV_INITIAL_METADATA)) {
-        const absl::string_view token = TokenOf(*batch->GetRecvInitialMetadata());
-        if (!admission_.access.Check(Privilege::kDecide, admission_.reach, token).ok()) {
-          context_.TryCancel();
-        }
+        if (!port_.CheckAccess(Privilege::kDecide, context_).ok()) context_.TryCancel();
       }
       batch->Proceed();
     }
 
    private:
-    const Admission& admission_;
+    const PortState& port_;
     grpc::ServerContextBase& context_;
   };
 
-  const Admission& admission_;
+  const PortState& port_;
 };
 
 // Newer releases of gRPC prefer other calls, which 1.51 lacks.
@@ -81,52 +76,66 @@ std::shared_ptr<grpc::ServerCredentials> CredentialsFor(const Certificates& cert
 }
 #pragma GCC diagnostic pop
 
-void SetBounds(grpc::ServerBuilder& builder) {
+void SetBounds(grpc::ServerBuilder& builder, const GrpcOptions& options, const CallBudget& budget) {
+  builder.AddChannelArgument(GRPC_ARG_MAX_METADATA_SIZE, static_cast<int>(kMaxHeaderBytes));
   builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
   // gRPC 1.51 inflates a message whole before it looks at its size, and before access is checked.
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
   builder.AddChannelArgument(GRPC_ARG_ENABLE_PER_MESSAGE_DECOMPRESSION, 0);
+  // For what only the library sees, such as half a message. Past it, windows shrink and calls end.
   builder.SetResourceQuota(
-      grpc::ResourceQuota().Resize(kMaxBufferBytes).SetMaxThreads(kMaxLibraryThreads));
+      grpc::ResourceQuota().Resize(budget.max_bytes()).SetMaxThreads(kMaxLibraryThreads));
   builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, kMaxCallsPerConnection);
   // A connection that never speaks, or whose peer has vanished, gives up its place.
   builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, 10'000);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 300'000);
-  // Clients may ping to learn soon that the server has vanished.
+  // Clients may ping each second, to learn soon that the server has vanished. Pings can bunch up.
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
-  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 1'000);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 200);
   builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
+  if (const auto age = std::chrono::ceil<std::chrono::milliseconds>(options.max_connection_age);
+      age.count() > 0) {
+    builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS, static_cast<int>(age.count()));
+  }
 }
 
 }  // namespace
 
-GrpcServer::GrpcServer(ListeningSocket socket, std::vector<Service> services,
-                       const GrpcOptions& options)
+GrpcServer::GrpcServer(ListeningSocket socket, const GrpcOptions& options,
+                       const std::vector<Method>& methods, Handler& handler, const Access& access)
     : address_(socket.address),
-      services_(std::move(services)),
-      admission_{*options.access, ReachOf(address_), options.max_connections,
-                 options.max_connections} {
-  services_.push_back(HealthService(services_, serving_));
+      port_{handler,
+            access,
+            ReachOf(address_),
+            options.max_connection_age,
+            options.max_connections,
+            options.max_connections} {
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
-  SetBounds(builder);
-  for (const Service& service : services_) builder.RegisterService(service.generated.get());
-  if (!options.access->options().token_file.empty()) {
+  SetBounds(builder, options, handler.call_budget());
+  for (size_t first = 0, end = 0; first < methods.size(); first = end) {
+    while (end < methods.size() && methods[end].service == methods[first].service) ++end;
+    services_.push_back(
+        std::make_unique<TableService>(absl::MakeSpan(&methods[first], end - first)));
+    builder.RegisterService(services_.back().get());
+  }
+  builder.RegisterAsyncGenericService(&unknown_);
+  if (access.has_credentials()) {
     std::vector<std::unique_ptr<experimental::ServerInterceptorFactoryInterface>> guards;
-    guards.push_back(std::make_unique<ReflectionGuard>(admission_));
+    guards.push_back(std::make_unique<ReflectionGuard>(port_));
     builder.experimental().SetInterceptorCreators(std::move(guards));
   }
   const std::shared_ptr<experimental::ExternalConnectionAcceptor> entrance =
       builder.experimental().AddExternalConnectionAcceptor(
           grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
-          CredentialsFor(*options.certificates));
+          CredentialsFor(access.certificates()));
   std::vector<std::unique_ptr<grpc::ServerCompletionQueue>> queues(options.threads);
   for (auto& queue : queues) queue = builder.AddCompletionQueue();
 
   server_ = builder.BuildAndStart();
   for (auto& queue : queues) {
-    workers_.push_back(std::make_unique<Worker>(std::move(queue), services_, admission_));
+    workers_.push_back(std::make_unique<Worker>(std::move(queue), services_, unknown_, port_));
   }
   const int listener = socket.descriptor.get();
   acceptor_ = std::make_unique<Acceptor>(
@@ -138,16 +147,24 @@ GrpcServer::GrpcServer(ListeningSocket socket, std::vector<Service> services,
       });
 }
 
+// The library's own shutdown would cancel the calls that it has not handed over, and wait for idle
+// peers to hang up. So it comes last, when there is nothing left of either.
 GrpcServer::~GrpcServer() {
-  acceptor_.reset();
-  for (const auto& worker : workers_) worker->EndStreams();
+  acceptor_->Stop();
+  for (const auto& worker : workers_) worker->Close();
+  const Instant give_up = std::chrono::steady_clock::now() + kShutdownGrace;
+  for (const auto& worker : workers_) {
+    while (!worker->is_idle() && std::chrono::steady_clock::now() < give_up) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+  }
+  acceptor_->HangUpOnAll();
   server_->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
   workers_.clear();
 }
 
-void GrpcServer::SetServing(bool serving) {
-  if (serving_.exchange(serving) == serving) return;
-  for (const auto& worker : workers_) worker->AnnounceHealth();
+void GrpcServer::Notify(bool health_changed) {
+  for (const auto& worker : workers_) worker->Notify(health_changed);
 }
 
 }  // namespace sluice

@@ -3,16 +3,15 @@
 
 #include <grpcpp/server.h>
 
-#include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "service/access.h"
-#include "service/certificates.h"
+#include "service/api/methods.h"
 #include "service/grpc/acceptor.h"
-#include "service/grpc/method.h"
 #include "service/grpc/worker.h"
 #include "service/socket.h"
 
@@ -21,27 +20,27 @@ namespace sluice {
 struct GrpcOptions {
   int64_t threads = 1;
   int64_t max_connections = 1;
-  const Access* access = nullptr;
-  const Certificates* certificates = nullptr;
+  std::chrono::microseconds max_connection_age{0};  // 0 for none.
 };
 
-// Serves gRPC services on a socket, with the standard health and reflection services beside them.
+// Serves the methods on the gRPC library, with its reflection service beside them.
 class GrpcServer {
  public:
-  // What `options` points at must outlive the server.
-  GrpcServer(ListeningSocket socket, std::vector<Service> services, const GrpcOptions& options);
-  // Stops accepting, answers the calls that it has, and ends its streams.
+  // The last three must outlive the server.
+  GrpcServer(ListeningSocket socket, const GrpcOptions& options, const std::vector<Method>& methods,
+             Handler& handler, const Access& access);
+  // Stops accepting, answers the calls that it has, and ends its streams and connections.
   ~GrpcServer();
 
   const std::string& address() const { return address_; }
-  // What health checks say. Thread-safe.
-  void SetServing(bool serving);
+  // As Worker::Notify. It should be called several times a second.
+  void Notify(bool health_changed);
 
  private:
   const std::string address_;
-  std::atomic<bool> serving_ = false;
-  std::vector<Service> services_;
-  Admission admission_;
+  PortState port_;
+  std::vector<std::unique_ptr<TableService>> services_;
+  grpc::AsyncGenericService unknown_;
   std::unique_ptr<grpc::Server> server_;
   std::vector<std::unique_ptr<Worker>> workers_;
   std::unique_ptr<Acceptor> acceptor_;

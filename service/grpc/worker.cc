@@ -8,19 +8,18 @@
 namespace sluice {
 namespace {
 
-// Carries news to a queue's thread. It owns itself.
-class Nudger {
+// Has a queue's thread notify its calls. It owns itself.
+class Notifier {
  public:
-  explicit Nudger(Desk& desk) : desk_(desk) {
-    alarm_.Set(&desk.queue, gpr_inf_past(GPR_CLOCK_MONOTONIC), &arrived_);
+  explicit Notifier(WorkerState& worker) : worker_(worker) {
+    alarm_.Set(&worker.queue, gpr_inf_past(GPR_CLOCK_MONOTONIC), &arrived_);
   }
 
  private:
-  Desk& desk_;
+  WorkerState& worker_;
   grpc::Alarm alarm_;
   Event arrived_ = [this](bool /*ok*/) {
-    // A call that is nudged may end, and leave the set.
-    for (LastingCall* call : std::vector(desk_.lasting.begin(), desk_.lasting.end())) call->Nudge();
+    worker_.NotifyCalls();
     delete this;
   };
 };
@@ -28,13 +27,11 @@ class Nudger {
 }  // namespace
 
 Worker::Worker(std::unique_ptr<grpc::ServerCompletionQueue> queue,
-               const std::vector<Service>& services, Admission& admission)
-    : queue_(std::move(queue)), desk_{*queue_, admission} {
-  for (const Service& service : services) {
-    for (const Method& method : service.methods) {
-      endpoints_.push_back(std::make_unique<Endpoint>(desk_, method));
-    }
-  }
+               const std::vector<std::unique_ptr<TableService>>& services,
+               grpc::AsyncGenericService& unknown, PortState& port)
+    : queue_(std::move(queue)), state_{*queue_, port} {
+  for (const auto& service : services) AwaitCalls(state_, *service);
+  AwaitUnknownCalls(state_, unknown);
   thread_ = std::thread([this] {
     void* tag = nullptr;
     bool ok = false;
@@ -44,19 +41,19 @@ Worker::Worker(std::unique_ptr<grpc::ServerCompletionQueue> queue,
 
 Worker::~Worker() {
   // A call may start operations until it is gone, and a queue that is shut down takes none.
-  while (desk_.calls > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  while (state_.calls > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
   queue_->Shutdown();
   thread_.join();
 }
 
-void Worker::AnnounceHealth() {
-  ++desk_.health_changes;
-  new Nudger(desk_);
+void Worker::Notify(bool health_changed) {
+  if (health_changed) ++state_.health_changes;
+  if (health_changed || !is_idle()) new Notifier(state_);
 }
 
-void Worker::EndStreams() {
-  desk_.closing = true;
-  new Nudger(desk_);
+void Worker::Close() {
+  state_.closing = true;
+  new Notifier(state_);
 }
 
 }  // namespace sluice

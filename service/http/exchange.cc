@@ -6,9 +6,11 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "core/base/text.h"
+#include "service/http/json.h"
 
 namespace sluice {
 namespace {
@@ -24,6 +26,7 @@ int HttpStatusOf(absl::StatusCode code) {
     case absl::StatusCode::kPermissionDenied:
       return 403;
     case absl::StatusCode::kNotFound:
+    case absl::StatusCode::kUnimplemented:
       return 404;
     // Not 429, which always means that a limit refused.
     case absl::StatusCode::kResourceExhausted:
@@ -64,16 +67,52 @@ void HttpExchange::Send(int status, absl::string_view content_type, std::string 
   if (!content_type.empty()) AddHeader("Content-Type", content_type);
   response_.status = status;
   response_.body = std::move(body);
-  Finish();
+  call_.GiveBack();
+  thread_.Deliver(*this);
 }
 
-void HttpExchange::Fail(int status, absl::string_view detail) {
+void HttpExchange::Fail(const absl::Status& error, int status) {
+  if (request_.is_grpc) {
+    response_.error = error;
+    return Send(200, "", "");
+  }
+  if (status == 0) status = HttpStatusOf(error.code());
   Send(status, kProblemType,
-       absl::StrCat(R"({"status":)", status, R"(,"detail":)", JsonString(detail), "}\n"));
+       JsonLine({{"status", status}, {"detail", Printable(error.message())}}));
 }
 
-void HttpExchange::Fail(const absl::Status& error) {
-  Fail(HttpStatusOf(error.code()), error.message());
+void HttpExchange::Reject(const absl::Status& error, int status) {
+  call_.metrics().CountRejection(error);
+  Fail(error, status);
+}
+
+void HttpExchange::RejectLargeBody() {
+  Reject(absl::ResourceExhaustedError("the body is larger than " + FormatBytes(kMaxMessageBytes)),
+         413);
+}
+
+void HttpExchange::RejectLargeHeaders() {
+  Reject(
+      absl::ResourceExhaustedError("the headers are larger than " + FormatBytes(kMaxHeaderBytes)),
+      431);
+}
+
+void HttpExchange::SetTarget(absl::string_view target) {
+  const size_t mark = std::min(target.find('?'), target.size());
+  request_.path = target.substr(0, mark);
+  request_.query = target.substr(std::min(mark + 1, target.size()));
+}
+
+std::string PercentEncoded(absl::string_view text) {
+  std::string encoded;
+  for (const char c : text) {
+    if (absl::ascii_isprint(c) && c != '%') {
+      encoded += c;
+    } else {
+      absl::StrAppendFormat(&encoded, "%%%02X", static_cast<unsigned char>(c));
+    }
+  }
+  return encoded;
 }
 
 std::optional<std::string> PercentDecoded(absl::string_view text) {

@@ -3,18 +3,21 @@
 
 #include <optional>
 #include <string>
-#include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
-#include "core/decision/batch.h"
+#include "service/api/gatherer.h"
 
 namespace sluice {
 
 inline constexpr char kJsonType[] = "application/json";
 inline constexpr char kProblemType[] = "application/problem+json";
 inline constexpr char kTextType[] = "text/plain; charset=utf-8";
+// What every reply has, but for gRPC's.
+inline constexpr absl::string_view kCommonHeaders =
+    "Cache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\n";
 
 struct HttpRequest {
   struct Field {
@@ -30,26 +33,43 @@ struct HttpRequest {
   absl::string_view method;
   absl::string_view path;  // As it was sent, without the query.
   absl::string_view query;
-  std::vector<Field> headers;
+  absl::InlinedVector<Field, 6> headers;
   absl::string_view body;
+  absl::string_view certificates;  // As in Credentials.
+  // A gRPC call's body is its message, and its reply is put in gRPC's form.
+  bool is_grpc = false;
 };
 
 struct HttpResponse {
   int status = 200;
+  absl::Status error;   // Only for a gRPC call.
   std::string headers;  // Whole lines.
   std::string body;
 };
 
-// One request and its reply. A route ends it with one call of Send or Fail, at once or later on any
-// thread, and must not touch it afterwards. Until then it and the request's strings stay valid.
+class HttpExchange;
+
+// The thread that serves a request.
+class HttpThread {
+ public:
+  virtual Gatherer& gatherer() = 0;
+  // The time as a Date header gives it.
+  virtual const std::string& date() const = 0;
+  // Calls the exchange's Respond on this thread. Thread-safe.
+  virtual void Deliver(HttpExchange& exchange) = 0;
+
+ protected:
+  ~HttpThread() = default;
+};
+
+// One request and its reply. A route ends it with one call of Send, Fail or Reject, at once or
+// later on any thread, and must not touch it afterwards. Until then it and the request's strings
+// stay valid.
 class HttpExchange {
  public:
   const HttpRequest& request() const { return request_; }
 
-  // Room to decide in, which may hold an earlier request.
-  Batch& batch() { return batch_; }
-  // Room for a name that a charge points to.
-  std::string& scratch() { return scratch_; }
+  CallContext& call() { return call_; }
 
   // A control character in `value` becomes a space, so no value can end its line.
   void AddHeader(absl::string_view name, const absl::AlphaNum& value);
@@ -57,23 +77,35 @@ class HttpExchange {
   // An empty `content_type` is left out.
   void Send(int status, absl::string_view content_type, std::string body);
 
-  // Sends a problem document (RFC 9457). `detail` may hold any bytes.
-  void Fail(int status, absl::string_view detail);
-  // The same, with the HTTP status that stands for the error's code.
-  void Fail(const absl::Status& error);
+  // Sends a problem document (RFC 9457), by default with the status that stands for the error's
+  // code.
+  void Fail(const absl::Status& error, int status = 0);
+  // The same, and counts it, for a request that the limiter has not seen.
+  void Reject(const absl::Status& error, int status = 0);
+
+  // Is called by its thread, once the reply is ready.
+  virtual void Respond() = 0;
 
  protected:
+  explicit HttpExchange(HttpThread& thread) : call_(thread.gatherer()), thread_(thread) {}
   ~HttpExchange() = default;
-  virtual void Finish() = 0;
+
+  // Takes the path and the query from a request's target.
+  void SetTarget(absl::string_view target);
+  // These refuse a request that is past a bound.
+  void RejectLargeBody();
+  void RejectLargeHeaders();
 
   HttpRequest request_;
   HttpResponse response_;
+  CallContext call_;
 
  private:
-  Batch batch_;
-  std::string scratch_;
+  HttpThread& thread_;
 };
 
+// Escapes % and every byte that is not printable ASCII.
+std::string PercentEncoded(absl::string_view text);
 // Undoes %XX escapes. Empty if one is malformed.
 std::optional<std::string> PercentDecoded(absl::string_view text);
 

@@ -1,5 +1,6 @@
 #include "service/http/gate.h"
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -11,6 +12,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "core/base/log.h"
 #include "core/base/status_macros.h"
 #include "core/base/text.h"
 #include "core/policy/address.h"
@@ -45,7 +47,7 @@ absl::StatusOr<absl::string_view> ClientOf(const HttpRequest& request, const Gat
       entries.push_back(field.value);
       continue;
     }
-    for (const absl::string_view entry : absl::StrSplit(field.value, ',')) {
+    for (const absl::string_view entry : absl::StrSplit(field.value, ',', absl::SkipWhitespace())) {
       entries.push_back(absl::StripAsciiWhitespace(entry));
     }
   }
@@ -69,41 +71,69 @@ absl::StatusOr<int> RefusalStatus(const HttpRequest& request) {
       absl::StrCat("refuse_status: ", Quoted(status), " is neither 403 nor 429"));
 }
 
-void SendVerdict(HttpExchange& exchange, int refusal_status) {
-  const Decision& decision = exchange.batch().decision();
-  if (!decision.error.ok()) return exchange.Fail(decision.error);
-  AddRateLimitHeaders(exchange, decision);
-  if (decision.allowed) return exchange.Send(200, "", "");
-  AddRetryAfter(exchange, decision);
-  exchange.Send(refusal_status, kProblemType, QuotaExceededProblem(decision, refusal_status));
-}
+class GateCall final : public Call {
+ public:
+  absl::Status Read(HttpExchange& exchange, const GateOptions& options) {
+    exchange_ = &exchange;
+    const HttpRequest& request = exchange.request();
+    std::optional<std::string> policy = PercentDecoded(request.path.substr(kGatePrefix.size()));
+    if (!policy) return absl::InvalidArgumentError("the policy's name has a malformed % escape");
+    policy_ = *std::move(policy);
+    SLUICE_ASSIGN_OR_RETURN(refusal_status_, RefusalStatus(request));
+    SLUICE_ASSIGN_OR_RETURN(client_, ClientOf(request, options));
+    return absl::OkStatus();
+  }
 
-absl::Status Ask(Handler& handler, const GateOptions& options, HttpExchange& exchange) {
-  const HttpRequest& request = exchange.request();
-  std::optional<std::string> policy = PercentDecoded(request.path.substr(kGatePrefix.size()));
-  if (!policy) return absl::InvalidArgumentError("the policy's name has a malformed % escape");
-  SLUICE_ASSIGN_OR_RETURN(const int refusal_status, RefusalStatus(request));
-  SLUICE_ASSIGN_OR_RETURN(const absl::string_view client, ClientOf(request, options));
+  Size size() const override { return {.charges = 1, .detailed = 1}; }
 
-  exchange.scratch() = *std::move(policy);
-  Batch& batch = exchange.batch();
-  batch.Clear();
-  batch.Add(Action::kAllow).detail = true;
-  batch.AddCharge({.policy = exchange.scratch(), .client = client});
-  handler.Decide(batch, [&exchange, refusal_status] { SendVerdict(exchange, refusal_status); });
-  return absl::OkStatus();
-}
+  absl::Status AddRequests(const PolicySet& /*policies*/, Batch& batch) override {
+    batch.Add(Action::kAllow).detail = true;
+    batch.AddCharge({.policy = policy_, .client = client_});
+    return absl::OkStatus();
+  }
+
+  absl::Status Answer(absl::Span<const Decision> decisions) override {
+    const Decision& decision = decisions[0];
+    SLUICE_RETURN_IF_ERROR(decision.error);
+    AddRateLimitHeaders(*exchange_, decision);
+    problem_ = decision.allowed ? "" : QuotaExceededProblem(decision, refusal_status_);
+    if (!decision.allowed && !decision.exceeds_capacity)
+      AddRetryAfter(*exchange_, decision.retry_after);
+    return absl::OkStatus();
+  }
+
+  // A proxy may show the reply to its end user, who must not learn where the store is.
+  void Send(const absl::Status& outcome) {
+    if (absl::IsUnavailable(outcome) || absl::IsInternal(outcome)) {
+      Log(LogLevel::kWarning, absl::StrCat("the gate cannot decide: ", outcome.message()));
+      return exchange_->Fail(absl::UnavailableError("the rate limiter cannot decide just now"));
+    }
+    if (!outcome.ok()) return exchange_->Fail(outcome);
+    if (problem_.empty()) return exchange_->Send(200, "", "");
+    exchange_->Send(refusal_status_, kProblemType, std::move(problem_));
+  }
+
+ private:
+  HttpExchange* exchange_ = nullptr;
+  std::string policy_;
+  absl::string_view client_;
+  int refusal_status_ = 0;
+  std::string problem_;  // Empty if the request passes.
+};
 
 }  // namespace
 
-void AddGate(Router& router, Handler& handler, GateOptions options) {
+void AddGate(Router& router, GateOptions options) {
   if (absl::EqualsIgnoreCase(options.client_header, kForwardedFor) && options.trusted_hops == 0) {
     options.trusted_hops = 1;
   }
+  const CallFactory<GateCall> new_call = [] { return std::make_unique<GateCall>(); };
   router.Add({"", absl::StrCat(kGatePrefix, "*"), Audience::kProxy,
-              [&handler, options = std::move(options)](HttpExchange& exchange) {
-                const absl::Status asked = Ask(handler, options, exchange);
-                if (!asked.ok()) exchange.Fail(asked);
+              [new_call, options = std::move(options)](HttpExchange& exchange) {
+                GateCall& call = exchange.call().Borrow(new_call);
+                const absl::Status read = call.Read(exchange, options);
+                if (!read.ok()) return exchange.Reject(read);
+                exchange.call().Start([&call](const absl::Status& outcome) { call.Send(outcome); });
               }});
 }
 

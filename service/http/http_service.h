@@ -3,9 +3,11 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "service/access.h"
+#include "service/api/methods.h"
 #include "service/handler.h"
 #include "service/http/http_options.h"
 #include "service/http/listener.h"
@@ -14,17 +16,20 @@
 
 namespace sluice {
 
-// All that --http-listen serves. Its destruction drains the listener, so the handler and the access
-// rules must outlive it.
+// An HTTP listener and its routes. Its destruction drains the listener, so all that it is given
+// must outlive it.
 class HttpService {
  public:
-  HttpService(ListeningSocket socket, const HttpOptions& options, Handler& handler,
-              const Access& access);
+  HttpService(ListeningSocket socket, Handler& handler, const Access& access);
 
-  // For more routes, which must be added before Start.
+  // Routes must be added before Start.
   Router& router() { return router_; }
+  // The probes, and /metrics with the connections that `counts` has.
+  void AddMonitoring(const ConnectionCounts& counts, const Certificates& certificates);
+  // The methods, the gate and the status page.
+  void AddApi(const std::vector<Method>& methods, const GateOptions& gate);
 
-  absl::Status Start(int64_t threads, const Certificates& certificates);
+  absl::Status Start(ListenerOptions options, ConnectionCounts& counts);
 
   // These are for once it has started.
   HttpListener& listener() { return *listener_; }
@@ -33,10 +38,10 @@ class HttpService {
 
  private:
   ListeningSocket socket_;
-  ListenerOptions options_;
+  Handler& handler_;
+  const Access& access_;
   const std::string url_;
   Router router_;
-  ConnectionCounts connections_;
   std::unique_ptr<HttpListener> listener_;
 };
 

@@ -3,36 +3,28 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
+#include "service/http/json.h"
 
 namespace sluice {
 namespace {
 
-int64_t RetrySeconds(const Decision& refusal) {
-  return std::max<int64_t>(1, SecondsUp(refusal.retry_after));
-}
+int64_t RetrySeconds(Micros wait) { return std::max<int64_t>(1, SecondsUp(wait)); }
 
-// Starts a list's next member with a Structured Field string, which is also a JSON string. It can
-// hold only printable ASCII, so other bytes are percent-encoded.
+// Starts a list's next member with a Structured Field string, which can hold only printable ASCII.
 void AppendMember(std::string& list, absl::string_view name) {
   list += list.empty() ? "\"" : ", \"";
-  for (const char c : name) {
+  for (const char c : PercentEncoded(name)) {
     if (c == '"' || c == '\\') list += '\\';
-    if (absl::ascii_isprint(c) && c != '%') {
-      list += c;
-    } else {
-      absl::StrAppendFormat(&list, "%%%02X", static_cast<unsigned char>(c));
-    }
+    list += c;
   }
   list += '"';
 }
 
 }  // namespace
 
-void AddRetryAfter(HttpExchange& exchange, const Decision& refusal) {
-  if (!refusal.exceeds_capacity) exchange.AddHeader("Retry-After", RetrySeconds(refusal));
+void AddRetryAfter(HttpExchange& exchange, Micros wait) {
+  exchange.AddHeader("Retry-After", RetrySeconds(wait));
 }
 
 void AddRateLimitHeaders(HttpExchange& exchange, const Decision& decision) {
@@ -47,7 +39,7 @@ void AddRateLimitHeaders(HttpExchange& exchange, const Decision& decision) {
     absl::StrAppend(&standings, ";r=", status.remaining);
     // Retry-After may not come before a listed time, and a limit with room must not delay it.
     const int64_t more = SecondsUp(status.more_after);
-    if (more > 0 && (decision.allowed || more <= RetrySeconds(decision))) {
+    if (more > 0 && (decision.allowed || more <= RetrySeconds(decision.retry_after))) {
       absl::StrAppend(&standings, ";t=", more);
     }
   }
@@ -57,13 +49,15 @@ void AddRateLimitHeaders(HttpExchange& exchange, const Decision& decision) {
 }
 
 std::string QuotaExceededProblem(const Decision& refusal, int status) {
-  std::string violated;
+  Json violated = Json::array();
   for (const LimitStatus& limit : refusal.limits) {
-    if (limit.retry_after > 0 && !limit.limit->shadow) AppendMember(violated, limit.limit->name);
+    if (limit.retry_after > 0 && !limit.limit->shadow)
+      violated.push_back(PercentEncoded(limit.limit->name));
   }
-  return absl::StrCat(R"({"type":"https://iana.org/assignments/http-problem-types#quota-exceeded",)"
-                      R"("title":"Too many requests","status":)",
-                      status, R"(,"violated-policies":[)", violated, "]}\n");
+  return JsonLine({{"type", "https://iana.org/assignments/http-problem-types#quota-exceeded"},
+                   {"title", "Too many requests"},
+                   {"status", status},
+                   {"violated-policies", violated}});
 }
 
 }  // namespace sluice

@@ -10,8 +10,8 @@
 
 namespace sluice {
 
-// Adds Retry-After for a refusal, unless its cost can never fit.
-void AddRetryAfter(HttpExchange& exchange, const Decision& refusal);
+// In whole seconds, and never 0.
+void AddRetryAfter(HttpExchange& exchange, Micros wait);
 
 // Adds RateLimit-Policy and RateLimit for a decision made with `detail`. Shadow limits are left
 // out.

@@ -72,9 +72,16 @@ ClientMetric Latency(const Metrics& metrics) {
 }
 
 Families RequestMetrics(const Metrics& metrics) {
+  MetricFamily rejections =
+      Counter("sluice_rejected_calls_total", "Calls that ended with no answer from the limiter.");
+  for (size_t i = 0; i < metrics.rejections.size(); ++i) {
+    rejections.metric.push_back(
+        Whole(metrics.rejections[i], {{"cause", std::string(Metrics::kRejectionCauses[i].label)}}));
+  }
   return {
+      std::move(rejections),
       {"sluice_decision_duration_seconds",
-       "The time taken to decide a call or a batch.",
+       "The time from a call's arrival to its decision.",
        MetricType::Histogram,
        {Latency(metrics)}},
       Counter("sluice_request_errors_total", "Requests that got an error instead of a decision.",
@@ -105,8 +112,17 @@ Families StoreMetrics(const StoreStatus& store) {
   };
 }
 
-Families ConnectionMetrics(const ConnectionCounts& connections) {
+Families CertificateMetrics(const Certificates& certificates) {
+  if (certificates.expiry() == 0) return {};
+  return {Gauge("sluice_certificate_expiry_timestamp_seconds",
+                "When the server's certificate expires.", Whole(certificates.expiry()))};
+}
+
+Families ConnectionMetrics(const ConnectionCounts& connections, const CallBudget& calls) {
   return {
+      Gauge("sluice_call_memory_bytes", "The memory of the calls under way.",
+            Whole(calls.used_bytes())),
+      Gauge("sluice_max_call_memory_bytes", "The cap on that memory.", Whole(calls.max_bytes())),
       Gauge("sluice_http_connections", "Open HTTP connections.", Whole(connections.open)),
       Counter("sluice_http_dropped_connections_total", "HTTP connections that the server cut off.",
               {Whole(connections.timed_out, {{"cause", "slow"}}),
@@ -130,12 +146,14 @@ Families ProcessMetrics(const StoreStatus& store) {
 
 }  // namespace
 
-std::string MetricsText(Handler& handler, const ConnectionCounts& connections) {
+std::string MetricsText(Handler& handler, const ConnectionCounts& connections,
+                        const Certificates& certificates) {
   const StoreStatus store = handler.limiter().store().status();
   std::string text;
   for (const Families& families :
        {PolicyMetrics(*handler.limiter().policies()), RequestMetrics(handler.metrics()),
-        StoreMetrics(store), ConnectionMetrics(connections), ProcessMetrics(store)}) {
+        StoreMetrics(store), ConnectionMetrics(connections, handler.call_budget()),
+        CertificateMetrics(certificates), ProcessMetrics(store)}) {
     text += prometheus::TextSerializer().Serialize(families);
   }
   return text;

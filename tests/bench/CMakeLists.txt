@@ -11,8 +11,8 @@ add_executable(null_server EXCLUDE_FROM_ALL null/main.cc)
 sluice_sources(null_server)
 target_link_libraries(null_server PRIVATE sluice_allocator sluice_proto)
 
-add_executable(envoy_load EXCLUDE_FROM_ALL envoy/main.cc)
-sluice_sources(envoy_load)
-target_link_libraries(envoy_load PRIVATE sluice_allocator sluice_envoy_proto sluice_proto)
+add_executable(unary_load EXCLUDE_FROM_ALL unary/main.cc)
+sluice_sources(unary_load)
+target_link_libraries(unary_load PRIVATE absl::strings CLI11::CLI11 nlohmann_json::nlohmann_json)
 
-add_custom_target(benchmarks DEPENDS core_benchmark envoy_load null_server sluice sluiced)
+add_custom_target(benchmarks DEPENDS core_benchmark null_server sluice sluiced unary_load)

@@ -10,6 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from peers import PEERS
 from rig import Rig, Row
 
 
@@ -31,7 +32,18 @@ def main() -> None:
     parser.add_argument("--redis-server", default="redis-server", help="another build to time")
     parser.add_argument("--rounds", type=int, default=3, help="samples of each side [3]")
     parser.add_argument("--seconds", type=float, default=1.5, help="length of a sample [1.5]")
+    parser.add_argument(
+        "--peer",
+        action="append",
+        default=[],
+        metavar="NAME=PATH",
+        help=f"a program that you have built, to time too: {', '.join(PEERS)}",
+    )
     options = parser.parse_args()
+    peers = {name: path for name, _, path in (peer.partition("=") for peer in options.peer)}
+    for name, path in peers.items():
+        if name not in PEERS or not os.access(path, os.X_OK):
+            parser.error(f"--peer {name}={path}: give one of {', '.join(PEERS)}, and its program")
     if unknown := set(options.scenarios) - set(known):
         parser.error(f"no such scenario: {', '.join(unknown)}")
     cores = sorted(os.sched_getaffinity(0))
@@ -52,6 +64,7 @@ def main() -> None:
                 options.seconds,
                 cores[0],
                 cores[-1],
+                peers,
             )
             rows += importlib.import_module(f"scenarios.{name}").run(rig)
     print_table(rows)

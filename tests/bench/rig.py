@@ -14,6 +14,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from calls import Call
+
 # Both limits, wide enough to accept every request and slow enough to keep every client's state.
 BURST, REFILL_SECONDS, GLOBAL_LIMIT, WINDOW_SECONDS = 1_000_000, 60, 1_000_000_000, 1
 BOTH_LIMITS = (
@@ -22,6 +24,7 @@ BOTH_LIMITS = (
 )
 CLIENTS = 1_000_000
 STREAM = ("--mode", "stream", "--batch", "256")
+HTTP = ("--http-listen", "127.0.0.1:0")
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,11 @@ class Server:
     def port(self) -> str:
         return self.address.rpartition(":")[2]
 
+    @property
+    def http(self) -> "Server":
+        """The same server, at its HTTP listener."""
+        return Server(self.process, self.http_address, self.http_address)
+
     def cpu_seconds(self) -> float:
         """The user and system time of all its threads, from the kernel's clock for the process."""
         return time.clock_gettime(~self.process.pid << 3 | 2)
@@ -71,15 +79,18 @@ class Rig:
     seconds: float
     server_core: int
     load_core: int
+    peers: Mapping[str, str]  # The path of each program that was given, by its name.
 
     def new_directory(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.scratch))
 
     @contextlib.contextmanager
-    def spawn(self, command: Sequence[str], core: int | None) -> Iterator["subprocess.Popen[str]"]:
+    def spawn(
+        self, command: Sequence[str], core: int | None, output: int = subprocess.PIPE
+    ) -> Iterator["subprocess.Popen[str]"]:
         """Runs a command, on one core or else on all, until the block ends."""
         pinned = [] if core is None else ["taskset", "-c", str(core)]
-        with subprocess.Popen([*pinned, *command], stdout=subprocess.PIPE, text=True) as process:
+        with subprocess.Popen([*pinned, *command], stdout=output, text=True) as process:
             try:
                 yield process
             finally:
@@ -107,18 +118,22 @@ class Rig:
         return self.serve(command, self.server_core)
 
     @contextlib.contextmanager
-    def redis(self, *flags: str) -> Iterator[Server]:
+    def serve_port(self, command: Sequence[str], port: int) -> Iterator[Server]:
+        """Starts a server that is ready once it listens on `port`."""
+        with self.spawn(command, self.server_core, subprocess.DEVNULL) as process:
+            deadline = time.monotonic() + 10
+            while not accepts_connections(port):
+                if process.poll() is not None or time.monotonic() > deadline:
+                    raise RuntimeError(f"{command} did not start")
+                time.sleep(0.02)
+            yield Server(process, f"127.0.0.1:{port}")
+
+    def redis(self, *flags: str) -> contextlib.AbstractContextManager[Server]:
         """A Redis server that keeps nothing on disk."""
         port = free_port()
         command = [self.redis_server, "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
         command += ["--dir", str(self.new_directory()), "--logfile", "log", *flags]
-        with self.spawn(command, self.server_core) as process:
-            deadline = time.monotonic() + 10
-            while not accepts_connections(port):
-                if process.poll() is not None or time.monotonic() > deadline:
-                    raise RuntimeError(f"{self.redis_server} did not start")
-                time.sleep(0.02)
-            yield Server(process, f"127.0.0.1:{port}")
+        return self.serve_port(command, port)
 
     def run(self, *command: str) -> str:
         """Runs a command on the load's core, and returns what it prints."""
@@ -141,6 +156,28 @@ class Rig:
         return server.micros_per_decision(
             lambda: self.load(server, *flags, clients=clients)["decisions"]
         )
+
+    def call(
+        self, server: Server, call: Call, shape: tuple[int, int], *flags: str
+    ) -> dict[str, int]:
+        """Runs unary_load with so many connections and calls on each, and returns its counts."""
+        command = [str(self.bin_dir / "unary_load"), "--port", server.port, "--path", call.path]
+        command += ["--message", call.message.hex(), "--expected", call.accepted.hex()]
+        command += ["--connections", str(shape[0]), "--in-flight", str(shape[1])]
+        counts: dict[str, int] = json.loads(
+            self.run(*command, "--seconds", str(self.seconds), *flags)
+        )
+        return counts
+
+    def answered(self, server: Server, call: Call, shape: tuple[int, int], *flags: str) -> int:
+        """How many calls were accepted. Any other outcome is fatal."""
+        counts = self.call(server, call, shape, *flags)
+        if counts["failed"] > 0 or counts["answered"] == 0:
+            raise RuntimeError(f"errors under load: {counts}")
+        return counts["answered"]
+
+    def call_cost(self, server: Server, call: Call, shape: tuple[int, int]) -> float:
+        return server.micros_per_decision(lambda: self.answered(server, call, shape))
 
     def status(self, server: Server) -> Any:
         sluice = str(self.bin_dir / "sluice")

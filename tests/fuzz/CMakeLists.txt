@@ -8,7 +8,7 @@ target_link_libraries(sluice_fuzz_targets PUBLIC sluice_service sluice_test_engi
 sluice_test(corpus_test FOLDERS . LIBRARIES sluice_fuzz_targets)
 
 if(SLUICE_SANITIZE MATCHES "fuzzer")
-  foreach(target StateReader PolicyLoader RequestHandlers)
+  foreach(target StateReader PolicyLoader RequestHandlers Http2Session)
     add_executable(fuzz_${target} main.cc)
     sluice_sources(fuzz_${target})
     target_compile_definitions(fuzz_${target} PRIVATE SLUICE_FUZZ_TARGET=Fuzz${target})

@@ -24,6 +24,7 @@ void Replay(const std::string& name, bool (*target)(absl::string_view)) {
 
 TEST(FuzzCorpus, StateReader) { Replay("StateReader", FuzzStateReader); }
 TEST(FuzzCorpus, PolicyLoader) { Replay("PolicyLoader", FuzzPolicyLoader); }
+TEST(FuzzCorpus, Http2Session) { Replay("Http2Session", FuzzHttp2Session); }
 TEST(FuzzCorpus, RequestHandlers) { Replay("RequestHandlers", FuzzRequestHandlers); }
 
 }  // namespace

@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 seconds=${1:-600}
 targets=("${@:2}")
-((${#targets[@]} > 0)) || targets=(StateReader PolicyLoader RequestHandlers)
+((${#targets[@]} > 0)) || targets=(StateReader PolicyLoader RequestHandlers Http2Session)
 
 CC=clang CXX=clang++ cmake -B build/fuzz -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=None \
   -DCMAKE_CXX_FLAGS='-O1 -gline-tables-only'  -DSLUICE_SANITIZE=address,undefined,fuzzer-no-link

@@ -34,6 +34,12 @@ TEST_F(FileWatchTest, AChangeIsDueOnceWhenItHasHeldStill) {
   EXPECT_FALSE(watch.IsDue(/*forced=*/false));
 }
 
+TEST_F(FileWatchTest, AReloadThatFailedIsDueAgainWithNoChange) {
+  FileWatch watch = Watch();
+  watch.TryAgainAfter(2);
+  for (const bool is_due : {false, true, false}) EXPECT_EQ(watch.IsDue(/*forced=*/false), is_due);
+}
+
 TEST_F(FileWatchTest, AWriterIsNotWaitedForWithoutEnd) {
   FileWatch watch = Watch();
   has_writer_ = true;

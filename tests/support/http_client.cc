@@ -86,6 +86,11 @@ HttpReply HttpConnection::Receive() {
   return reply;
 }
 
+std::string HttpConnection::ReceiveSome() {
+  if (received_.empty()) Fill();
+  return std::exchange(received_, "");
+}
+
 std::string HttpConnection::ReceiveToEnd() {
   while (Fill()) {
   }

@@ -28,6 +28,8 @@ class HttpConnection {
   void Send(const std::string& bytes) const;
   // Waits for the next reply, or for the server to close the connection.
   HttpReply Receive();
+  // Waits for more bytes. Empty if the server has closed the connection.
+  std::string ReceiveSome();
   // All that arrives until the server closes the connection. Throws if it never does.
   std::string ReceiveToEnd();
 

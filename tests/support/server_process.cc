@@ -1,6 +1,6 @@
 #include "tests/support/server_process.h"
 
-#include <sstream>
+#include <regex>
 #include <stdexcept>
 
 namespace sluice::testing {
@@ -18,12 +18,14 @@ ServerProcess::ServerProcess(const std::vector<std::string>& flags,
   Eventually([&] { return ready() || !process_->Running(); });
   if (!ready()) throw std::runtime_error("sluiced did not start: " + process_->err());
 
-  // "sluiced ready on ADDRESS", and then perhaps "and http://ADDRESS".
-  std::istringstream line(process_->out());
-  std::string word;
-  std::string url;
-  line >> word >> word >> word >> address_ >> word >> url;
-  if (!url.empty()) http_address_ = url.substr(url.find("//") + 2);
+  const auto address_after = [line = process_->out()](const std::string& words) {
+    std::smatch match;
+    std::regex_search(line, match, std::regex(words + R"( (?:https?://)?(\S+))"));
+    return match.str(1);
+  };
+  address_ = address_after("ready on");
+  http_address_ = address_after(" and");
+  metrics_address_ = address_after("with metrics on");
 }
 
 }  // namespace sluice::testing

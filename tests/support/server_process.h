@@ -20,9 +20,10 @@ class ServerProcess {
   explicit ServerProcess(const std::vector<std::string>& flags = {},
                          std::vector<std::string> environment = {});
 
-  // HOST:PORT, from its ready line. The second needs `--http-listen 127.0.0.1:0`.
+  // HOST:PORT, from its ready line. The others need their flags, with 127.0.0.1:0.
   const std::string& address() const { return address_; }
   const std::string& http_address() const { return http_address_; }
+  const std::string& metrics_address() const { return metrics_address_; }
   Process& process() { return *process_; }
 
  private:
@@ -30,6 +31,7 @@ class ServerProcess {
   std::unique_ptr<Process> process_;
   std::string address_;
   std::string http_address_;
+  std::string metrics_address_;
 };
 
 }  // namespace sluice::testing

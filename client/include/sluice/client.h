@@ -112,8 +112,9 @@ class Client {
   absl::StatusOr<Decision> Allow(Request request);
 
   // Allow without blocking. `done` runs exactly once: on this thread if the call is turned away at
-  // once, and otherwise on the client's own, where it holds up other calls and must not throw or
-  // block. It may call AllowAsync. One thread's calls are decided in the order they were made.
+  // once outside any callback, and otherwise on the client's own, where it holds up other calls and
+  // must not throw or block. It may call AllowAsync. One thread's calls are decided in the order
+  // they were made.
   void AllowAsync(Request request, Callback done);
 
   // Repeats Allow, sleeping for each `retry_after` and moving `request.time` on by as much. Returns

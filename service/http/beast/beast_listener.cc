@@ -1,5 +1,6 @@
 // HttpListener on Boost.Asio and Beast. No header of theirs leaves this folder.
 
+#include <nghttp2/nghttp2.h>
 #include <openssl/ssl.h>
 #include <sys/socket.h>
 
@@ -19,6 +20,13 @@
 namespace sluice::beast {
 namespace {
 
+int ChooseProtocol(SSL* /*tls*/, const unsigned char** chosen, unsigned char* size,
+                   const unsigned char* offered, unsigned offered_size, void* /*unused*/) {
+  const int found = nghttp2_select_next_protocol(const_cast<unsigned char**>(chosen), size, offered,
+                                                 offered_size);
+  return found >= 0 ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_NOACK;
+}
+
 // Null if there is no certificate.
 absl::StatusOr<TlsContext> MakeTlsContext(const Certificates& certificates) {
   const std::string identity = certificates.identity_path();
@@ -31,6 +39,7 @@ absl::StatusOr<TlsContext> MakeTlsContext(const Certificates& certificates) {
   // No session is resumed, so every connection shows a certificate that is valid now.
   SSL_CTX_set_session_cache_mode(native, SSL_SESS_CACHE_OFF);
   SSL_CTX_set_num_tickets(native, 0);
+  SSL_CTX_set_alpn_select_cb(native, ChooseProtocol, nullptr);
 
   ErrorCode error;
   context->use_certificate_chain_file(identity, error);
@@ -53,11 +62,10 @@ Protocol ProtocolOf(const Descriptor& socket) {
 // Accepts connections on a thread of its own, and deals them to the loops in turn.
 class BeastListener final : public HttpListener {
  public:
-  BeastListener(Descriptor socket, const ListenerOptions& options, TlsContext tls, Serve serve,
-                ConnectionCounts& counts)
-      : site_{options, std::move(serve), counts},
+  BeastListener(Descriptor socket, ListenerState state, TlsContext tls)
+      : state_(std::move(state)),
         protocol_(ProtocolOf(socket)),
-        threads_(std::min(options.threads, options.max_connections)),
+        threads_(std::min(state_.options.threads, state_.options.max_connections)),
         tls_(std::move(tls)) {
     acceptor_.assign(protocol_, socket.Release());
     for (size_t i = 0; i < threads_; ++i) AddLoop();
@@ -65,7 +73,10 @@ class BeastListener final : public HttpListener {
     thread_ = std::thread([this] { context_.run(); });
   }
 
-  ~BeastListener() override {
+  ~BeastListener() override { Drain(); }
+
+  void Drain() final {
+    if (!thread_.joinable()) return;
     Post(context_, [this] {
       ErrorCode ignored;
       acceptor_.close(ignored);
@@ -83,11 +94,11 @@ class BeastListener final : public HttpListener {
 
  private:
   void AddLoop() {
-    loops_.push_back(std::make_unique<Loop>(site_, site_.options.max_connections / threads_));
+    loops_.push_back(std::make_unique<Loop>(state_, state_.options.max_connections / threads_));
   }
 
   Loop& NextLoop() {
-    if (!site_.options.is_stalled()) return *loops_[accepted_++ % threads_];
+    if (!state_.options.is_stalled()) return *loops_[accepted_++ % threads_];
     if (loops_.size() == threads_) AddLoop();
     return *loops_.back();
   }
@@ -106,7 +117,7 @@ class BeastListener final : public HttpListener {
     });
   }
 
-  Site site_;
+  ListenerState state_;
   const Protocol protocol_;
   const size_t threads_;
   TlsContext tls_;
@@ -124,14 +135,12 @@ class BeastListener final : public HttpListener {
 
 namespace sluice {
 
-absl::StatusOr<std::unique_ptr<HttpListener>> HttpListener::Start(Descriptor socket,
-                                                                  const ListenerOptions& options,
-                                                                  const Certificates& certificates,
-                                                                  Serve serve,
-                                                                  ConnectionCounts& counts) {
+absl::StatusOr<std::unique_ptr<HttpListener>> HttpListener::Start(
+    Descriptor socket, const ListenerOptions& options, const Certificates& certificates,
+    const Router& router, Handler& handler, ConnectionCounts& counts) {
   SLUICE_ASSIGN_OR_RETURN(beast::TlsContext tls, beast::MakeTlsContext(certificates));
-  return std::make_unique<beast::BeastListener>(std::move(socket), options, std::move(tls),
-                                                std::move(serve), counts);
+  return std::make_unique<beast::BeastListener>(
+      std::move(socket), beast::ListenerState{options, router, handler, counts}, std::move(tls));
 }
 
 }  // namespace sluice

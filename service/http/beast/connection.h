@@ -6,77 +6,84 @@
 // Beast, after Asio.
 #include <boost/asio/ssl/stream.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
-#include <boost/beast/http/parser.hpp>
-#include <boost/beast/http/string_body.hpp>
-#include <chrono>
 #include <memory>
 #include <optional>
 #include <string>
 
 #include "service/http/beast/loop.h"
-#include "service/http/exchange.h"
 
 namespace sluice::beast {
 
-// Reads a request, has it served, writes the reply, and repeats. It reads nothing while a reply is
-// owed, so a peer cannot queue work. All but Finish runs on its loop's thread.
-class Connection final : public HttpExchange, public std::enable_shared_from_this<Connection> {
+// A peer's socket, which passes from an HTTP/1 connection to an HTTP/2 one if that is what it
+// speaks.
+struct Channel {
+  Channel(Socket its_socket, TlsContext context);
+
+  Socket socket;
+  TlsContext tls_context;
+  std::optional<asio::ssl::stream<Socket&>> tls;
+  std::string certificates;  // The client's, as in Credentials.
+  boost::beast::flat_buffer in;
+  const Instant opened = std::chrono::steady_clock::now();
+};
+
+// What the two versions of HTTP share. It belongs to its loop's thread.
+class Connection : public std::enable_shared_from_this<Connection> {
  public:
-  using Instant = std::chrono::steady_clock::time_point;
   static constexpr Instant kNever = Instant::max();
 
-  Connection(Loop& loop, Socket socket, TlsContext tls);
+  virtual ~Connection() = default;
 
-  void Start();
-  // Shortens the present wait, because the loop is draining.
-  void Hurry();
-  void TimeOut();
-  void Close();
+  virtual void Start() = 0;
+  // Gives up on a peer that has kept a request waiting for longer than `patience`, or has been idle
+  // too long. Begins to close if the loop is draining or the connection is old.
+  virtual void Sweep(Instant now, CallBudget::Duration patience) = 0;
+  // If it has asked the loop for a turn, these come before and after the turn's calls are decided.
+  virtual void BeginTurn() {}
+  virtual void EndTurn() {}
 
-  // When it began to wait for its peer, and when it gives up. Both are kNever while a route has
-  // the request, and it must not be closed then.
-  Instant waiting_since() const { return waiting_since_; }
-  Instant deadline() const { return deadline_; }
+  // When it began to wait for its peer. It is kNever while a route has a request of its.
+  virtual Instant waiting_since() const = 0;
+  virtual void Close();
+
+ protected:
+  static constexpr size_t kReadBytes = size_t{16} << 10;
+  // While it closes: how long a request may take to start, and then to arrive.
+  static constexpr std::chrono::milliseconds kLastCall{100};
+  static constexpr std::chrono::milliseconds kLastRequest{2000};
+
+  Connection(Loop& loop, std::unique_ptr<Channel> channel)
+      : loop_(loop), channel_(std::move(channel)) {}
+
+  bool is_open() const { return channel_ != nullptr && channel_->socket.is_open(); }
+  bool ShouldClose(Instant now) const;
+  void CloseSocket();
+
+  // Each ends in a call of Received or Sent, or else of Close.
+  void Handshake();
+  void Read();
+  void Write();
+  virtual void Received(size_t bytes) = 0;
+  virtual void Sent() = 0;
+
+  // Sends no more, and reads until the peer closes. Closing over unread input would reset the
+  // connection, and could take the last reply with it.
+  void Linger();
+
+  Loop& loop_;
+  std::unique_ptr<Channel> channel_;
+  std::string out_;
 
  private:
-  enum class Phase { kIdle, kReceiving, kServing, kSending, kClosing };
-  using Then = void (Connection::*)(size_t bytes);
   // The one type of completion handler, so that each of Asio's operations is compiled once.
   struct Step;
 
-  void Enter(Phase phase);
-  void Read();
-  void Write(Then then);
+  void AfterHandshake(size_t bytes);
+  void AfterRead(size_t bytes);
+  void AfterWrite(size_t bytes);
 
-  void AwaitRequest();
-  void Received(size_t bytes);
-  void Parse();
-  void Continued(size_t bytes);
-  void TakeHeader();
-  bool HasRoomForBody();
-  void ReleaseBody();
-  void Reject(int status, absl::string_view detail);
-
-  void Finish() override;
-  void Respond();
-  void Sent(size_t bytes);
-  void Discard(size_t bytes);
-
-  Loop& loop_;
-  Socket socket_;
-  TlsContext tls_context_;
-  std::optional<asio::ssl::stream<Socket&>> tls_;
-
-  Phase phase_ = Phase::kIdle;
-  Instant waiting_since_;
-  Instant deadline_;
-
-  boost::beast::flat_buffer in_;
-  std::optional<boost::beast::http::request_parser<boost::beast::http::string_body>> parser_;
-  size_t parsed_bytes_ = 0;
-  bool holds_large_body_ = false;
-  bool keep_alive_ = false;
-  std::string out_;
+  bool is_reading_ = false;
+  bool is_lingering_ = false;
 };
 
 }  // namespace sluice::beast

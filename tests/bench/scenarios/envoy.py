@@ -1,13 +1,14 @@
-"""Envoy's ShouldRateLimit, with two descriptors, beside unary Allow with both of its limits."""
+"""Envoy's ShouldRateLimit, with two descriptors, beside Allow, on the HTTP listener."""
 
 import contextlib
 import functools
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from rig import BOTH_LIMITS, Rig, Row, Server, at_most
+from calls import ALLOW, NAME, should_rate_limit
+from rig import BOTH_LIMITS, HTTP, Rig, Row, at_most
 
-CLIENTS = 100_000
+SHAPE = (8, 32)
 RULE_COUNTS = (10, 10_000)
 
 
@@ -21,23 +22,22 @@ def write_rules(rig: Rig, routes: int) -> Path:
     return folder
 
 
-def cost(rig: Rig, server: Server, routes: int) -> float:
-    arguments = [rig.bin_dir / "envoy_load", server.address, rig.seconds, CLIENTS, routes]
-    return server.micros_per_decision(lambda: float(rig.run(*map(str, arguments))))
-
-
 def run(rig: Rig) -> Iterator[Row]:
     with contextlib.ExitStack() as stack:
-        plain = stack.enter_context(rig.sluiced(*BOTH_LIMITS))
-        sides: dict[str, Callable[[], float]] = {"Allow": functools.partial(cost, rig, plain, 0)}
+        plain = stack.enter_context(rig.sluiced(*BOTH_LIMITS, *HTTP))
+        sides: dict[str, Callable[[], float]] = {
+            "Allow": functools.partial(rig.call_cost, plain.http, ALLOW, SHAPE)
+        }
+        call = should_rate_limit(("remote_address", NAME), ("route", "route-7"))
         for rules in RULE_COUNTS:
-            folder = write_rules(rig, rules - 1)
-            server = stack.enter_context(rig.sluiced("--envoy-config", str(folder)))
+            server = stack.enter_context(
+                rig.sluiced("--envoy-config", str(write_rules(rig, rules - 1)), *HTTP)
+            )
             what = f"ShouldRateLimit, two descriptors, {rules:,} rules"
-            sides[what] = functools.partial(cost, rig, server, rules - 1)
+            sides[what] = functools.partial(rig.call_cost, server.http, call, SHAPE)
         for warm_up in sides.values():
             warm_up()
         us = rig.medians(sides)
     allow = us.pop("Allow")
     for what, micros in us.items():
-        yield at_most(what, micros, "unary Allow", allow, 1.25)
+        yield at_most(what, micros, "Allow", allow, 1.5)

@@ -1,9 +1,9 @@
-"""The HTTP listener with keep-alive, beside unary Allow on the same server."""
+"""The HTTP listener with keep-alive, beside unary Allow on the gRPC listener."""
 
 import math
 from pathlib import Path
 
-from rig import BOTH_LIMITS, CLIENTS, Rig, Row, Server, at_most
+from rig import BOTH_LIMITS, CLIENTS, HTTP, Rig, Row, Server, at_most
 
 SCRIPT = Path(__file__).parents[1] / "http_load.lua"
 IN_FLIGHT = 256
@@ -28,7 +28,7 @@ def run(rig: Rig) -> list[Row]:
         shape = ["--connections", str(connections), "--in-flight", str(in_flight)]
         return rig.cost(server, "--mode", "unary", *shape)
 
-    with rig.sluiced(*BOTH_LIMITS, "--http-listen", "127.0.0.1:0") as server:
+    with rig.sluiced(*BOTH_LIMITS, *HTTP) as server:
         rig.fill(server)
         cost = rig.medians(
             {
@@ -39,11 +39,12 @@ def run(rig: Rig) -> list[Row]:
                 "lone gate": lambda: http_cost(rig, server, "gate", 1),
             }
         )
-    json_ratio = f"{cost['json'] / cost['unary']:.2f}x unary Allow"
     return [
         at_most(f"HTTP gate, {IN_FLIGHT} in flight", cost["gate"], "unary Allow", cost["unary"], 1),
         at_most(
             "HTTP gate, one at a time", cost["lone gate"], "unary Allow", cost["lone unary"], 1
         ),
-        Row(f"POST /v1/allow, {IN_FLIGHT} in flight", f"{cost['json']:.3g} µs", json_ratio),
+        at_most(
+            f"POST /v1/allow, {IN_FLIGHT} in flight", cost["json"], "the gate", cost["gate"], 1.3
+        ),
     ]

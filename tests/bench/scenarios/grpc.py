@@ -4,13 +4,12 @@ import contextlib
 import dataclasses
 import functools
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
-import rig as limits
+from calls import ALLOW
 from chart import bar_chart
-from rig import BOTH_LIMITS, CLIENTS, STREAM, Rig, Row, Server, at_most
+from redis_script import RedisScript
+from rig import BOTH_LIMITS, BURST, HTTP, STREAM, Rig, Row, at_most
 
-METRICS = ("--http-listen", "127.0.0.1:0")
 UNARY = ("--connections", "8", "--in-flight", "32")
 LONE = ("--connections", "1", "--in-flight", "1")
 # What is sent, and how many times less CPU than Redis it should take.
@@ -23,45 +22,23 @@ BATCHED = {
 }
 
 
-def redis_sides(rig: Rig, redis: Server) -> dict[str, Callable[[], float]]:
-    """Gives Redis its million clients, and returns how to time it."""
-    cli = functools.partial(rig.run, "redis-cli", "-p", redis.port)
-    fill = "for i = 0, ARGV[1] - 1 do redis.call('SET', string.format('c:%012d', i), 1, 'EX', 3600) end"
-    cli("EVAL", fill, "0", str(CLIENTS))
-    sha = cli("SCRIPT", "LOAD", (Path(__file__).parents[1] / "two_limits.lua").read_text()).strip()
-    numbers = [
-        limits.BURST,
-        limits.REFILL_SECONDS * 10**6,
-        limits.GLOBAL_LIMIT,
-        limits.WINDOW_SECONDS * 10**6,
-    ]
-    script = ["EVALSHA", sha, "2", "c:__rand_int__", "window", *map(str, numbers)]
-    if cli(*script).strip() != "0":
-        raise RuntimeError("the script refused a first request")
-
-    def cost(command: list[str], connections: int, depth: int, per_second: int) -> float:
-        count = int(per_second * rig.seconds)
-        shape = ["-c", str(connections), "-P", str(depth), "-n", str(count), "-r", str(CLIENTS)]
-
-        def load() -> float:
-            rig.run("redis-benchmark", "-p", redis.port, "-q", *shape, *command)
-            return count
-
-        return redis.micros_per_decision(load)
-
+def redis_sides(redis: RedisScript) -> dict[str, Callable[[], float]]:
     sides: dict[str, Callable[[], float]] = {
-        "redis": lambda: cost(script, 8, 32, 120_000),
-        "redis lone": lambda: cost(script, 1, 1, 20_000),
+        "redis": lambda: redis.cost((8, 32), 120_000),
+        "redis lone": lambda: redis.cost((1, 1), 20_000),
     }
-    if "increx" in cli("COMMAND", "INFO", "INCREX"):
-        increx = ["INCREX", "n:__rand_int__", "UBOUND", str(limits.BURST), "EX", "3600", "ENX"]
-        sides["increx"] = lambda: cost(increx, 8, 32, 1_000_000)
+    if "increx" in redis.cli("COMMAND", "INFO", "INCREX"):
+        increx = ["INCREX", "n:__rand_int__", "UBOUND", str(BURST), "EX", "3600", "ENX"]
+        sides["increx"] = lambda: redis.cost((8, 32), 1_000_000, increx)
     return sides
 
 
 def draw(rig: Rig, us: dict[str, float]) -> None:
     """Leaves performance.svg beside the programs' folder."""
-    ours = {what: 1e3 / us[what] for what in BATCHED} | {"Unary Allow": 1e3 / us["unary"]}
+    ours = {what: 1e3 / us[what] for what in BATCHED} | {
+        "Unary Allow, HTTP listener": 1e3 / us["http unary"],
+        "Unary Allow, gRPC listener": 1e3 / us["unary"],
+    }
     peers = {
         "Redis with Lua, pipelined": 1e3 / us["redis"],
         "An empty unary handler": 1e3 / us["null unary"],
@@ -72,16 +49,14 @@ def draw(rig: Rig, us: dict[str, float]) -> None:
 
 def run(rig: Rig) -> Iterator[Row]:
     with contextlib.ExitStack() as stack:
-        disk = stack.enter_context(rig.sluiced(*BOTH_LIMITS, *METRICS))
+        disk = stack.enter_context(rig.sluiced(*BOTH_LIMITS, *HTTP))
         memory = stack.enter_context(rig.sluiced(*BOTH_LIMITS, store="memory"))
-        refusing = stack.enter_context(
-            rig.sluiced("--burst", "1", "--refill-every", "1d", *METRICS)
-        )
+        refusing = stack.enter_context(rig.sluiced("--burst", "1", "--refill-every", "1d", *HTTP))
         hot = stack.enter_context(
             rig.sluiced("--burst", "1000000000", "--refill-every", "1s", *BOTH_LIMITS[4:])
         )
         null = stack.enter_context(rig.serve([str(rig.bin_dir / "null_server")], rig.server_core))
-        sides = redis_sides(rig, stack.enter_context(rig.redis()))
+        sides = redis_sides(RedisScript(rig, stack.enter_context(rig.redis())))
         for server in (disk, memory, refusing):
             rig.fill(server)
         if rig.load(disk, *STREAM)["refused"] > 0:
@@ -92,6 +67,7 @@ def run(rig: Rig) -> Iterator[Row]:
         for mode in ("unary", "retry-after"):
             sides[mode] = functools.partial(rig.cost, disk, "--mode", mode, *UNARY)
             sides[f"null {mode}"] = functools.partial(rig.cost, null, "--mode", mode, *UNARY)
+        sides["http unary"] = lambda: rig.call_cost(disk.http, ALLOW, (8, 32))
         sides["latency"] = lambda: rig.load(disk, "--mode", "blocking", *LONE)["p50_us"]
         sides["null latency"] = lambda: rig.load(null, "--mode", "unary", *LONE)["p50_us"]
         sides["lone"] = lambda: rig.cost(disk, "--mode", "unary", *LONE)

@@ -9,7 +9,7 @@ import urllib.request
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from rig import Rig, Row, Server, at_most, one_limit
+from rig import HTTP, Rig, Row, Server, at_most, one_limit
 from scenarios.core import medians
 from scenarios.envoy import write_rules
 
@@ -72,9 +72,7 @@ def longest_call_millis(rig: Rig, policies: Callable[[int], str], edits: int) ->
 def restart_seconds(rig: Rig, reload_count: int) -> float:
     """With two million clients, after a kill."""
     config, store = rig.policy_file(bucket(3600)), str(rig.new_directory())
-    with rig.sluiced(
-        "--config", str(config), "--http-listen", "127.0.0.1:0", store=store
-    ) as server:
+    with rig.sluiced("--config", str(config), *HTTP, store=store) as server:
         rig.fill(server, 2_000_000)
         for version in range(reload_count):
             reload(server, config, one_limit(bucket(3601 + version)))

@@ -5,6 +5,7 @@
 #include "gtest/gtest.h"
 #include "sluice/client.h"
 #include "tests/client/library/calls.h"
+#include "tests/client/library/tls_doorman.h"
 #include "tests/support/certificate.h"
 #include "tests/support/server_process.h"
 
@@ -80,6 +81,15 @@ TEST_F(Credentials, AClientCertificateThatIsNotTrustedIsAnError) {
   ExpectGist(options, rejected);
   options.tls->cert = options.tls->key = "";
   ExpectGist(options, rejected);
+}
+
+TEST_F(Credentials, ABalancerThatHangsUpAfterTheHandshakeIsAnOutage) {
+  for (const std::string& its_ca : {std::string(), client_id_.cert}) {
+    const TlsDoorman balancer(server_id_, its_ca);
+    Client client = ClientOf(balancer.address(), Good());
+    const Outcome outcome = client.Allow({.client = "a"});
+    EXPECT_TRUE(outcome.ok() && outcome->degraded) << Gist(outcome);
+  }
 }
 
 TEST_F(Credentials, UnusableOnesAreRefusedAtTheStart) {

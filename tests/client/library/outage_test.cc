@@ -154,5 +154,21 @@ TEST(ClientOptions, ABadOneIsNamed) {
   EXPECT_THAT(error({.server = server, .max_pending = 0}), HasSubstr("max_pending: "));
 }
 
+TEST(Callbacks, OneThatAlwaysTriesAgainNeitherRecursesNorStopsOtherCalls) {
+  const ScriptedServer server;
+  std::atomic<int> tries = 0;
+  Client::Callback again;
+  {
+    Client client = ClientOf(server.address());
+    again = [&](const Outcome& /*error*/) {
+      ++tries;
+      client.AllowAsync({.client = "\xff"}, again);
+    };
+    again(absl::UnknownError(""));
+    EXPECT_TRUE(Eventually([&] { return tries > 20'000; }));
+    EXPECT_EQ(Gist(client.Allow({.client = "ana"})), "allowed");
+  }
+}
+
 }  // namespace
 }  // namespace sluice::testing

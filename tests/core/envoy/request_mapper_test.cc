@@ -60,7 +60,7 @@ class EnvoyRequestMapper : public ::testing::Test {
     };
     limiter_.Decide(batch, fill, [&] {
       meanwhile();
-      text = prepared.ok() ? InWords(mapper.Conclude(batch)) : prepared.ToString();
+      text = prepared.ok() ? InWords(mapper.Conclude(batch.decisions())) : prepared.ToString();
     });
     return text;
   }

@@ -20,6 +20,9 @@ bool FuzzStateReader(absl::string_view input);
 bool FuzzPolicyLoader(absl::string_view input);
 // A run of calls, each a byte that picks the method and then its message.
 bool FuzzRequestHandlers(absl::string_view input);
+// A run of turns, each a byte that says what the connection does and then the bytes that it has
+// read.
+bool FuzzHttp2Session(absl::string_view input);
 
 inline void Require(bool promise, const char* what) {
   if (!promise) throw std::logic_error(what);

@@ -13,6 +13,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
+#include "client/library/connect_errno.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "tests/integration/cli/run_sluice.h"
@@ -48,11 +49,13 @@ std::string Asking(const std::string& key, const std::string& value, const std::
   return Field(1, "d") + Field(2, Field(1, Field(1, key) + Field(2, value)) + more);
 }
 
-// The reply's bytes, or "error CODE: MESSAGE".
+// The reply's bytes on the HTTP listener, or "error CODE: MESSAGE".
 std::string CallWithBytes(const ServerProcess& server, const std::string& request,
                           const std::string& method = kShouldRateLimit,
                           const std::string& token = "") {
-  grpc::GenericStub stub(grpc::CreateChannel(server.address(), grpc::InsecureChannelCredentials()));
+  client::ProtectConnectErrno();
+  grpc::GenericStub stub(
+      grpc::CreateChannel(server.http_address(), grpc::InsecureChannelCredentials()));
   grpc::ClientContext context;
   if (!token.empty()) context.AddMetadata("authorization", "Bearer " + token);
   const grpc::Slice sent(request);

@@ -14,13 +14,20 @@ std::string Repeated(const std::string& text, int count) {
 }
 
 // The default limits, (2, 10, 100, 60), on the caller's clock.
-class Api : public ::testing::Test {
+class Api : public OnBothPorts {
+ protected:
+  ServerProcess server_ = Start({"--clock", "caller"});
+  Stubs stubs_{AddressOf(server_)};
+};
+SLUICE_TEST_BOTH_PORTS(Api);
+
+class Streams : public ::testing::Test {
  protected:
   ServerProcess server_{{"--clock", "caller"}};
   Stubs stubs_{server_.address()};
 };
 
-TEST_F(Api, BucketKeepsPartEarnedTime) {
+TEST_P(Api, BucketKeepsPartEarnedTime) {
   EXPECT_TRUE(stubs_.Allow(At("ana", 0))->allowed());
   const auto last = stubs_.Allow(At("ana", 1));
   EXPECT_TRUE(last->allowed() && last->has_retry_after());
@@ -34,10 +41,10 @@ TEST_F(Api, BucketKeepsPartEarnedTime) {
   EXPECT_EQ(MicrosOf(stubs_.RetryAfter(At("ana", 15))->retry_after()), 5'000'000);
 }
 
-TEST(ApiWithFlags, AllClientsShareTheWindow) {
-  const ServerProcess server({"--burst", "5", "--refill-every", "1", "--global-limit", "3",
-                              "--window", "10", "--clock", "caller"});
-  const Stubs stubs(server.address());
+TEST_P(Api, AllClientsShareTheWindow) {
+  const ServerProcess server = Start({"--burst", "5", "--refill-every", "1", "--global-limit", "3",
+                                      "--window", "10", "--clock", "caller"});
+  const Stubs stubs(AddressOf(server));
   EXPECT_TRUE(stubs.Allow(At("a", 0))->allowed());
   EXPECT_TRUE(stubs.Allow(At("b", 0))->allowed());
   EXPECT_TRUE(stubs.Allow(At("c", 1))->allowed());
@@ -45,9 +52,9 @@ TEST(ApiWithFlags, AllClientsShareTheWindow) {
   EXPECT_EQ(MicrosOf(stubs.RetryAfter(At("d", 2))->retry_after()), 8'000'000);
 }
 
-TEST(ApiWithFlags, TheServersClockTakesNoTimeAndAServiceLimitNeedsNoClient) {
-  const ServerProcess server({"--global-limit", "1", "--window", "1h"});
-  const Stubs stubs(server.address());
+TEST_P(Api, TheServersClockTakesNoTimeAndAServiceLimitNeedsNoClient) {
+  const ServerProcess server = Start({"--global-limit", "1", "--window", "1h"});
+  const Stubs stubs(AddressOf(server));
   const auto timed = stubs.Allow(At("ana", 0));
   EXPECT_EQ(timed.code(), grpc::INVALID_ARGUMENT);
   EXPECT_THAT(timed.status.error_message(), ::testing::StartsWith("time:"));
@@ -55,7 +62,7 @@ TEST(ApiWithFlags, TheServersClockTakesNoTimeAndAServiceLimitNeedsNoClient) {
   EXPECT_GT(stubs.Allow("")->retry_after().seconds(), 3500);
 }
 
-TEST_F(Api, BadInputNamesItsFieldAndChangesNothing) {
+TEST_P(Api, BadInputNamesItsFieldAndChangesNothing) {
   const std::string ana = At("ana", 1000);
   const std::pair<std::string, std::string> rows[] = {
       {At("", 1000), "client:"},
@@ -84,7 +91,7 @@ TEST_F(Api, BadInputNamesItsFieldAndChangesNothing) {
   EXPECT_TRUE(stubs_.Allow(At(std::string(4096, 'x'), 10))->allowed()) << "time did not move";
 }
 
-TEST_F(Api, CarriesCostsDetailAdjustmentsAndResets) {
+TEST_P(Api, CarriesCostsDetailAdjustmentsAndResets) {
   const auto hopeless = stubs_.Allow(At("ana", 0) + " cost: 9223372036854775807");
   EXPECT_TRUE(hopeless->exceeds_capacity());
   EXPECT_EQ(hopeless->retry_after().seconds(), 3'155'760'000);
@@ -99,7 +106,7 @@ TEST_F(Api, CarriesCostsDetailAdjustmentsAndResets) {
   EXPECT_EQ(stubs_.RetryAfter(At("bo", 0))->remaining(), 2);
 }
 
-TEST_F(Api, ABadRequestInABatchHarmsNoOther) {
+TEST_P(Api, ABadRequestInABatchHarmsNoOther) {
   std::string batch = Parse<v1::BatchAllowRequest>(Repeated("requests {" + At("ana", 0) + "}", 2) +
                                                    "requests {} requests {" + At("???", 0) + "}" +
                                                    "requests {" + At("ana", 0) + "}")
@@ -116,7 +123,7 @@ TEST_F(Api, ABadRequestInABatchHarmsNoOther) {
   EXPECT_EQ(reply.responses(4).limit(), "client");
 }
 
-TEST_F(Api, MessagesPastALimitAreRefusedWhole) {
+TEST_P(Api, MessagesPastALimitAreRefusedWhole) {
   const std::string one = "requests {" + At("ana", 0) + "}";
   EXPECT_THAT(stubs_.Batch(Repeated(one, 4097)).status.error_message(), HasSubstr("4096"));
   const std::string method = "/sluice.v1.RateLimiter/BatchAllow";
@@ -128,7 +135,7 @@ TEST_F(Api, MessagesPastALimitAreRefusedWhole) {
   EXPECT_EQ(largest->responses(0).remaining(), 1);
 }
 
-TEST_F(Api, AStreamAnswersInOrderAndOutlivesABadRequest) {
+TEST_F(Streams, AStreamAnswersInOrderAndOutlivesABadRequest) {
   const auto context = stubs_.Context();
   const auto stream = stubs_.limiter->StreamAllow(context.get());
   const std::string ana = "requests {" + At("ana", 0) + "}";
@@ -146,7 +153,7 @@ TEST_F(Api, AStreamAnswersInOrderAndOutlivesABadRequest) {
   EXPECT_TRUE(stream->Finish().ok());
 }
 
-TEST_F(Api, AStreamThatIsNotReadStopsBeingRead) {
+TEST_F(Streams, AStreamThatIsNotReadStopsBeingRead) {
   grpc::ClientContext context;
   context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(3));
   const auto stream = stubs_.limiter->StreamAllow(&context);
@@ -160,7 +167,7 @@ TEST_F(Api, AStreamThatIsNotReadStopsBeingRead) {
   EXPECT_TRUE(stubs_.Allow(At("bo", 0))->allowed());
 }
 
-TEST_F(Api, StatusCountsAndNamesTheMostRefused) {
+TEST_P(Api, StatusCountsAndNamesTheMostRefused) {
   std::string batch = Repeated("requests {" + At("ana", 0) + "}", 52);
   for (int i = 0; i < 3000; ++i) batch += "requests { cost: 3 " + At(std::to_string(i), 0) + "}";
   ASSERT_TRUE(stubs_.Batch(batch).status.ok());
@@ -173,13 +180,40 @@ TEST_F(Api, StatusCountsAndNamesTheMostRefused) {
   EXPECT_EQ(status->most_refused(0).refusals(), 50);
 }
 
-TEST_F(Api, HasHealthAndReflection) {
+TEST_P(Api, HasHealth) {
   EXPECT_EQ(stubs_.Check()->status(), Health::SERVING);
   EXPECT_EQ(stubs_.Check("service: 'sluice.v1.RateLimiter'")->status(), Health::SERVING);
   EXPECT_EQ(stubs_.Check("service: 'nope'").code(), grpc::NOT_FOUND);
+}
+
+TEST_P(Api, TakesTracingMetadataAndTheLargestMessage) {
+  stubs_.metadata["baggage"] = std::string(24 << 10, 'x');
+  EXPECT_TRUE(stubs_.Allow(At("ana", 0))->allowed());
+  const auto largest =
+      stubs_.Batch(Repeated("requests {" + At(std::string(1000, 'x'), 0) + "}", 4096));
+  EXPECT_EQ(largest->responses_size(), 4096) << largest.status.error_message();
+}
+
+TEST_P(Api, SaysWhyAMethodIsNotServedAndCountsTheCall) {
+  const grpc::Status envoy =
+      stubs_.Raw("/envoy.service.ratelimit.v3.RateLimitService/ShouldRateLimit", "");
+  EXPECT_EQ(envoy.error_code(), grpc::UNIMPLEMENTED);
+  EXPECT_THAT(envoy.error_message(), HasSubstr("--envoy-config"));
+  EXPECT_EQ(Metric(server_, R"(sluice_rejected_calls_total{cause="unknown_method"})"), 1);
+  EXPECT_TRUE(Logs(server_, "calls were for no method"));
+  for (const char* streaming : {"/sluice.v1.RateLimiter/StreamAllow", kReflect}) {
+    const grpc::Status status = stubs_.Raw(streaming, "");
+    EXPECT_EQ(status.error_code(), HasStreams() ? grpc::OK : grpc::UNIMPLEMENTED);
+    EXPECT_TRUE(HasStreams() || status.error_message().ends_with("--listen"));
+  }
+}
+
+TEST_F(Streams, ReflectionListsTheServices) {
   std::string services;
   ASSERT_TRUE(stubs_.Raw(kReflect, kListServices, &services).ok());
-  EXPECT_THAT(services, HasSubstr("sluice.v1.RateLimiter"));
+  for (const char* name : {"sluice.v1.RateLimiter", "sluice.v1.Admin", "grpc.health.v1.Health"}) {
+    EXPECT_THAT(services, HasSubstr(name));
+  }
 }
 
 }  // namespace

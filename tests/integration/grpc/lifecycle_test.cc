@@ -1,9 +1,11 @@
 #include <atomic>
 #include <csignal>
+#include <deque>
 #include <filesystem>
 #include <thread>
 
 #include "tests/integration/grpc/stubs.h"
+#include "tests/support/http2_client.h"
 
 namespace sluice::testing {
 namespace {
@@ -127,6 +129,97 @@ TEST(Stopping, TurnsUnhealthyAnswersWhatItTookAndEndsStreams) {
     EXPECT_EQ(Stubs(again.address()).RetryAfter("client: 'ana'")->remaining(),
               1'000'000 - answered);
   }
+}
+
+class Connections : public OnBothPorts {};
+SLUICE_TEST_BOTH_PORTS(Connections);
+
+TEST_P(Connections, AStopGivesEachCallItsAnswerOrUnavailableAndWaitsForNoIdlePeer) {
+  const TempDir state;
+  const std::vector<std::string> flags = {"--burst", "1000000", "--refill-every",
+                                          "10m",     "--store", state.path()};
+  ServerProcess server = Start(flags);
+  Http2Client idle(AddressOf(server));
+  const Stubs stubs(AddressOf(server));
+  std::atomic<int64_t> answered = 0;
+  std::vector<std::thread> callers(8);
+  for (std::thread& caller : callers) {
+    caller = std::thread([&] {
+      grpc::StatusCode code = grpc::OK;
+      while ((code = stubs.Allow("client: 'ana'").code()) == grpc::OK) ++answered;
+      EXPECT_EQ(code, grpc::UNAVAILABLE);
+    });
+  }
+  EXPECT_TRUE(Eventually([&] { return answered > 500; }));
+  server.process().Signal(SIGTERM);
+  for (std::thread& caller : callers) caller.join();
+  EXPECT_EQ(server.process().Wait(), 0);
+  EXPECT_EQ(Stubs(ServerProcess(flags).address()).RetryAfter("client: 'ana'")->remaining(),
+            1'000'000 - answered);
+}
+
+TEST_P(Connections, OldOnesAreReplacedAndNoCallIsLost) {
+  const ServerProcess server =
+      Start({"--burst", "100000000", "--refill-every", "30s", "--max-connection-age", "1s"});
+  const Stubs stubs(AddressOf(server));
+  std::atomic<bool> over = false;
+  std::thread caller([&] {
+    while (!over) ASSERT_EQ(stubs.Allow("client: 'ana'").code(), grpc::OK);
+  });
+  for (int generation = 0; generation < 2; ++generation) {
+    Http2Client witness(AddressOf(server));
+    EXPECT_TRUE(witness.ReadUntil([&] { return !witness.last_streams.empty(); }));
+  }
+  over = true;
+  caller.join();
+}
+
+TEST(Serving, AnOldStreamEndsWithNothingDecidedButUnanswered) {
+  const ServerProcess server({"--max-connection-age", "1s"});
+  const Stubs stubs(server.address());
+  const auto context = stubs.Context();
+  EXPECT_EQ(stubs.limiter->StreamAllow(context.get())->Finish().error_code(), grpc::UNAVAILABLE);
+  EXPECT_EQ(context->GetServerTrailingMetadata().count("sluice-unanswered"), 1);
+}
+
+TEST_P(Connections, APingEachSecondIsWelcomeEvenIfItIsEarly) {
+  const ServerProcess server = Start({});
+  Http2Client client(AddressOf(server));
+  for (int i = 0; i < 5; ++i) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(500));
+    ASSERT_TRUE(client.Ping());
+  }
+  EXPECT_TRUE(client.last_streams.empty());
+}
+
+TEST(Serving, ConnectionsLeaveDescriptorsForReloadsAndProbes) {
+  const TempDir folder;
+  const std::string config = folder.Write(
+      "policies.yaml", "policies: {a: {limits: {a: {algorithm: gcra, limit: 1, window: 1s}}}}");
+  const std::string grpc = "127.0.0.1:" + std::to_string(FreePort());
+  const std::string http = "127.0.0.1:" + std::to_string(FreePort());
+  Process server({"prlimit", "--nofile=256", Program("sluiced"), "--store", folder.Path("state"),
+                  "--threads", "2", "--config", config, "--listen", grpc, "--http-listen", http});
+  ASSERT_TRUE(Eventually([&] { return !server.out().empty(); }));
+  std::deque<HttpConnection> idlers;
+  for (int i = 0; i < 400; ++i) idlers.emplace_back(i % 2 == 0 ? grpc : http);
+  server.Signal(SIGHUP);
+  EXPECT_TRUE(
+      Eventually([&] { return server.err().find("reloaded the policies") != std::string::npos; }));
+  EXPECT_EQ(HttpConnection(http).Call("GET /healthz").status, 200);
+  EXPECT_THAT(server.err(), ::testing::Not(HasSubstr("Too many open files")));
+}
+
+TEST(Serving, AUnixSocketHasTheModeThatItIsGiven) {
+  const TempDir folder;
+  const ServerProcess server({"--listen", "unix:" + folder.Path("a"), "--http-listen",
+                              "unix:" + folder.Path("b"), "--socket-mode", "0666"});
+  for (const char* name : {"a", "b"}) {
+    EXPECT_EQ(std::filesystem::status(folder.Path(name)).permissions(),
+              std::filesystem::perms{0666});
+    EXPECT_TRUE(Stubs("unix:" + folder.Path(name)).Allow("client: 'ana'")->allowed());
+  }
+  EXPECT_THAT(Complaint({"--socket-mode", "rw"}), HasSubstr("--socket-mode"));
 }
 
 TEST(Stopping, GoesOnServingThroughTheDrainDelay) {

@@ -8,12 +8,16 @@
 #include <grpcpp/grpcpp.h>
 
 #include <chrono>
+#include <fstream>
+#include <map>
 #include <memory>
 #include <stdexcept>
 #include <string>
 
+#include "client/library/connect_errno.h"
 #include "grpc/health/v1/health.grpc.pb.h"
 #include "sluice/v1/rate_limiter.grpc.pb.h"
+#include "tests/support/http_client.h"
 #include "tests/support/server_process.h"
 
 namespace sluice::testing {
@@ -50,6 +54,7 @@ class Stubs {
                  const std::shared_ptr<grpc::ChannelCredentials>& credentials =
                      grpc::InsecureChannelCredentials())
       : token_(std::move(token)) {
+    client::ProtectConnectErrno();
     grpc::ChannelArguments arguments;
     arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
     channel = grpc::CreateCustomChannel(address, credentials, arguments);
@@ -62,6 +67,7 @@ class Stubs {
     auto context = std::make_unique<grpc::ClientContext>();
     context->set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(60));
     if (!token_.empty()) context->AddMetadata("authorization", "Bearer " + token_);
+    for (const auto& [name, value] : metadata) context->AddMetadata(name, value);
     return context;
   }
 
@@ -110,6 +116,7 @@ class Stubs {
     return status;
   }
 
+  std::map<std::string, std::string> metadata;  // For every call.
   std::shared_ptr<grpc::Channel> channel;
   std::unique_ptr<Limiter> limiter;
   std::unique_ptr<v1::Admin::Stub> admin;
@@ -118,6 +125,45 @@ class Stubs {
  private:
   std::string token_;
 };
+
+// A suite that runs once against each of the two listeners that speak gRPC.
+class OnBothPorts : public ::testing::TestWithParam<std::string> {
+ protected:
+  static ServerProcess Start(const std::vector<std::string>& flags,
+                             std::vector<std::string> environment = {}) {
+    environment.emplace_back("SLUICE_HTTP_LISTEN=127.0.0.1:0");
+    environment.emplace_back("SLUICE_METRICS_LISTEN=127.0.0.1:0");
+    return ServerProcess(flags, environment);
+  }
+  static bool HasStreams() { return GetParam() == "Grpc"; }
+  static std::string AddressOf(const ServerProcess& server) {
+    return HasStreams() ? server.address() : server.http_address();
+  }
+};
+#define SLUICE_TEST_BOTH_PORTS(suite)                                       \
+  INSTANTIATE_TEST_SUITE_P(Ports, suite, ::testing::Values("Grpc", "Http"), \
+                           [](const auto& test) { return test.param; })
+
+// The value of a series, from the metrics listener.
+inline double Metric(const ServerProcess& server, const std::string& series) {
+  const std::string page = HttpConnection(server.metrics_address()).Call("GET /metrics").body;
+  const size_t start = page.find("\n" + series + " ");
+  if (start == std::string::npos) throw std::runtime_error("there is no " + series);
+  return std::stod(page.substr(start + series.size() + 2));
+}
+
+inline bool Logs(ServerProcess& server, const std::string& words) {
+  return Eventually([&] { return server.process().err().find(words) != std::string::npos; });
+}
+
+inline int64_t PeakResidentBytes(pid_t pid) {
+  std::ifstream status("/proc/" + std::to_string(pid) + "/status");
+  for (std::string word; status >> word && word != "VmHWM:";) {
+  }
+  int64_t kib = 0;
+  status >> kib;
+  return kib << 10;
+}
 
 // Reflection's method, and its request for the list of services.
 inline constexpr char kReflect[] = "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo";

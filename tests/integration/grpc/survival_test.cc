@@ -1,6 +1,5 @@
 #include <csignal>
 #include <filesystem>
-#include <fstream>
 #include <random>
 #include <thread>
 
@@ -199,15 +198,6 @@ TEST(SlowSurvival, KillsDuringTheMigrationLoseNothing) {
     ASSERT_EQ(seen->limits(0).remaining(), 600);
   }
   EXPECT_EQ(kills_in_migration, 20);
-}
-
-int64_t PeakResidentBytes(pid_t pid) {
-  std::ifstream status("/proc/" + std::to_string(pid) + "/status");
-  for (std::string word; status >> word && word != "VmHWM:";) {
-  }
-  int64_t kib = 0;
-  status >> kib;
-  return kib << 10;
 }
 
 TEST(SlowSurvival, NeitherCompressedNorEverLargerMessagesPileUp) {

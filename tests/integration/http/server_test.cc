@@ -79,7 +79,9 @@ TEST(HttpServer, AnswersFromRedisAndIsUnavailableWithoutIt) {
 
   redis.process().Signal(SIGKILL);
   EXPECT_TRUE(turns(503));
-  EXPECT_EQ(gate().status, 503);
+  const HttpReply failure = gate();
+  EXPECT_EQ(failure.status, 503);
+  EXPECT_THAT(failure.body, ::testing::Not(HasSubstr("127.0.0.1")));
   EXPECT_EQ(connection.Call("GET /healthz").status, 200);
 }
 
@@ -114,19 +116,39 @@ TEST(HttpServer, ServesTlsAndFollowsItsCertificate) {
 TEST(HttpServer, RequiresAClientCertificateFromItsAuthority) {
   const TempDir files;
   const Certificate own = MakeCertificate(files, "server");
-  const Certificate known = MakeCertificate(files, "known");
+  const Certificate known = MakeCertificate(files, "known", "P-384");
   const Certificate stranger = MakeCertificate(files, "stranger");
   const ServerProcess server(
       WithHttp({"--tls-cert", own.cert, "--tls-key", own.key, "--tls-client-ca", known.cert}));
   const std::string url = "https://" + server.http_address();
   const auto showing = [&](const Certificate& shown, const std::string& path) {
-    return Curl(url + path, {"--cacert", own.cert, "--cert", shown.cert, "--key", shown.key})
+    return Curl(url + path, {"--cacert", own.cert, "--cert", shown.cert, "--key", shown.key,
+                             "--tls-max", "1.2"})
         .status;
   };
   EXPECT_EQ(showing(known, "/metrics"), 200);
   EXPECT_EQ(showing(known, "/"), 403);
   EXPECT_EQ(showing(stranger, "/metrics"), 0);
   EXPECT_EQ(Curl(url + "/metrics", {"--cacert", own.cert}).status, 0);
+}
+
+TEST(HttpServer, TheMetricsListenerIsPlainAndOpenAndServesNothingElse) {
+  const TempDir files;
+  const Certificate own = MakeCertificate(files, "server");
+  const ServerProcess server({"--tls-cert", own.cert, "--tls-key", own.key, "--tls-client-ca",
+                              own.cert, "--token-file", files.Write("tokens", "sesame"),
+                              "--metrics-listen", "127.0.0.1:0"});
+  const auto status = [&](const std::string& request) {
+    return HttpConnection(server.metrics_address())
+        .Call(request, {"X-Forwarded-For: a"}, "{}")
+        .status;
+  };
+  for (const std::string path : {"/metrics", "/healthz", "/readyz", "/healthcheck"})
+    EXPECT_EQ(status("GET " + path), 200);
+  for (const char* other : {"GET /", "GET /v1/status", "POST /v1/allow", "POST /v1/get-status",
+                            "GET /v1/gate/default"}) {
+    EXPECT_EQ(status(other), 404);
+  }
 }
 
 TEST(HttpServer, TurnsUnreadyFirstAndAnswersWhatHasBegun) {

@@ -112,6 +112,7 @@ TEST(Gate, ChargesTheAddressThatTheProxyAdded) {
   const std::string name = "X-Forwarded-For: ";
   EXPECT_EQ(Charged({}, {name + "6.6.6.6, 7.7.7.7,10.0.0.1"}), "10.0.0.1");
   EXPECT_EQ(Charged({}, {name + "6.6.6.6", "x-forwarded-for: 10.0.0.1"}), "10.0.0.1");
+  EXPECT_EQ(Charged({}, {name + "10.0.0.1, ,"}), "10.0.0.1");
   EXPECT_EQ(Charged({}, {name + "10.0.0.1:4711"}), "10.0.0.1");
   EXPECT_EQ(Charged({}, {name + "[2001:db8::1]:4711"}), "2001:db8::1");
   EXPECT_EQ(Charged({}, {name + "2001:db8::1:443"}), "2001:db8::1:443");
@@ -144,7 +145,7 @@ TEST(Gate, RejectsARequestThatNamesNoOneClient) {
     return ::testing::AllOf(::testing::StartsWith("400"), HasSubstr(cause));
   };
   EXPECT_THAT(Charged({}, {}), rejected("X-Forwarded-For, which names the client, is missing"));
-  EXPECT_THAT(Charged({}, {"X-Forwarded-For: 6.6.6.6,"}), rejected("is empty"));
+  EXPECT_THAT(Charged({"Key"}, {"Key: "}), rejected("is empty"));
   EXPECT_THAT(Charged({}, {"X-Forwarded-For: \xff"}), rejected("is not UTF-8"));
   EXPECT_THAT(Charged({}, {"X-Forwarded-For: " + std::string(4097, 'a')}), rejected("client"));
   EXPECT_THAT(Charged({.trusted_hops = 2}, {"X-Forwarded-For: 6.6.6.6"}), rejected("fewer"));

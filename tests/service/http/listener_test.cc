@@ -81,6 +81,21 @@ TEST_F(Listener, SendsNoBodyForHeadAndClosesAfterHttp10) {
   EXPECT_THAT(reply, EndsWith("\r\n\r\n"));
 }
 
+TEST_F(Listener, TakesAWholeUrlAsItsTargetAndItsHost) {
+  const TestSite site(setup_);
+  EXPECT_EQ(site.Call("GET http://localhost/healthz?a=b").status, 200);
+  EXPECT_EQ(site.Call("GET HTTP://localhost").status, 200);
+  EXPECT_EQ(site.Call("GET http://evil.example/", {"Host: localhost"}).status, 403);
+}
+
+TEST_F(Listener, RefusesARequestBeforeItsBodyHasCome) {
+  const TestSite site(setup_);
+  HttpConnection connection(site.address());
+  connection.Send("POST /v1/allow HTTP/1.1\r\nOrigin: null\r\nContent-Length: 4000000\r\n\r\n");
+  EXPECT_EQ(connection.Receive().status, 403);
+  EXPECT_EQ(connection.ReceiveToEnd(), "");
+}
+
 TEST_F(Listener, KeepsAHeadersValueOnItsLine) {
   const TestSite site(setup_);
   HttpConnection connection(site.address());
@@ -112,7 +127,6 @@ TEST_F(Listener, RejectsWhatIsMalformedOrTooLargeAndThenCloses) {
   for (size_t i = 0; i < kMaxHeaderBytes; ++i) many_headers += "a: b\r\n";
   const std::pair<std::string, int> cases[] = {
       {"\x16\x03\x01 hello\r\n\r\n", 400},
-      {"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", 400},
       {post + "Say: a\nb\r\n\r\n", 400},
       {post + "Content-Length: -1\r\n\r\n", 400},
       {post + "Content-Length: 1\r\nContent-Length: 2\r\n\r\nab", 400},
@@ -135,19 +149,21 @@ TEST_F(Listener, RejectsWhatIsMalformedOrTooLargeAndThenCloses) {
   }
 }
 
-TEST_F(Listener, HoldsFewLargeBodiesAtOnceAndStillTakesSmallOnes) {
+TEST_F(Listener, LargeBodiesThatStallTakeHalfTheBudgetAtMostAndNotForLong) {
+  setup_.max_call_bytes = 16 << 20;
+  setup_.http.listener.request_timeout = std::chrono::hours(1);
   const TestSite site(setup_);
-  const std::string large(kLargeBodyBytes + 1, 'x');
+  const std::string large(1 << 20, 'x');
   std::deque<HttpConnection> stalled;
-  for (int i = 0; i < kMaxLargeBodies; ++i) {
+  for (int i = 0; i < 2; ++i) {
     stalled.emplace_back(site.address())
         .Send("POST /echo HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 4000000\r\n\r\n");
     ASSERT_EQ(stalled.back().Receive().status, 100);
   }
-  EXPECT_EQ(site.Call("POST /echo", {}, large).status, 503);
+  EXPECT_THAT(site.Call("POST /echo", {}, large).body, HasSubstr("--max-call-memory"));
   EXPECT_EQ(site.Call("POST /echo", {}, "small").status, 200);
-  stalled.pop_back();
-  EXPECT_TRUE(Eventually([&] { return site.Call("POST /echo", {}, large).status == 200; }));
+  EXPECT_EQ(stalled.front().ReceiveToEnd(), "");
+  EXPECT_EQ(site.Call("POST /echo", {}, large).status, 200);
 }
 
 TEST_F(Listener, IdleAndSlowConnectionsGiveWayToNewOnes) {

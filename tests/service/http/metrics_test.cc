@@ -76,7 +76,8 @@ void ExpectStrangersToAddNoSeries(int strangers) {
       batch.Add(Action::kAllow);
       batch.AddCharge(charge);
     }
-    site.handler().Decide(batch, [] {});
+    site.handler().limiter().DecideAndWait(batch);
+    site.handler().metrics().Count(batch);
   }
   EXPECT_EQ(site.handler().metrics().invalid_requests, strangers);
   EXPECT_EQ(MetricLines(site).size(), series);

@@ -53,6 +53,23 @@ TEST(Router, EachRouteNeedsItsOwnTokenInItsOwnPlace) {
             "401 401 401, 200, 401 401, 200 200");
 }
 
+TEST(Router, NeitherAPageNorItsPasswordCanChangeAnything) {
+  const auto reset = [](const AccessOptions& access, const std::string& header) {
+    return TestSite({.access = access})
+        .Call("POST /v1/reset", {header}, R"({"client": "ana"})")
+        .status;
+  };
+  const TempDir files;
+  const AccessOptions access{.token_file = files.Write("tokens", "caller\n"),
+                             .admin_token_file = files.Write("admins", "admin\n")};
+  EXPECT_EQ(reset(access, "Authorization: Bearer admin"), 200);
+  EXPECT_EQ(reset(access, "Authorization: Bearer caller"), 403);
+  EXPECT_EQ(reset(access, Password("admin")), 401);
+  EXPECT_EQ(reset({}, "Host: localhost"), 200);
+  EXPECT_EQ(reset({}, "Origin: http://localhost"), 403);
+  EXPECT_EQ(reset({}, "Host: shop.example"), 403);
+}
+
 TEST(Router, TheStatusIsShutOnceAnyCredentialExists) {
   const TempDir files;
   EXPECT_EQ(Statuses({.token_file = files.Write("tokens", "caller\n")},

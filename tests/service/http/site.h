@@ -27,6 +27,7 @@ policies:
   HttpOptions http;
   AccessOptions access;
   std::vector<Route> more_routes;
+  int64_t max_call_bytes = CallBudget::kDefaultBytes;
 };
 
 // The HTTP service in this process, on a loopback port and a clock that the test moves.
@@ -35,13 +36,16 @@ class TestSite {
   explicit TestSite(const SiteSetup& setup = {})
       : limiter_(PolicySet::Create(ParsePolicyFile(setup.policies, "test").value()).value(),
                  std::make_unique<MemoryStore>(MemoryOptions{.clock = &clock_})),
+        handler_(limiter_, setup.max_call_bytes),
         access_(setup.access) {
     EXPECT_EQ(access_.LoadTokens(), absl::OkStatus());
     ListeningSocket socket = Listen("test", "127.0.0.1:0").value();
     address_ = socket.address;
-    service_.emplace(std::move(socket), setup.http, handler_, access_);
+    service_.emplace(std::move(socket), handler_, access_);
+    service_->AddMonitoring(connections_, access_.certificates());
+    service_->AddApi(methods_, setup.http.gate);
     for (const Route& route : setup.more_routes) service_->router().Add(route);
-    EXPECT_EQ(service_->Start(/*threads=*/1, Certificates(setup.access)), absl::OkStatus());
+    EXPECT_EQ(service_->Start(setup.http.listener, connections_), absl::OkStatus());
   }
 
   // On a connection of its own.
@@ -59,7 +63,9 @@ class TestSite {
  private:
   ManualClock clock_;
   Limiter limiter_;
-  Handler handler_{limiter_};
+  Handler handler_;
+  const std::vector<Method> methods_ = Methods(handler_, EnvoyMode::kOff);
+  ConnectionCounts connections_;
   Access access_;
   std::string address_;
   std::optional<HttpService> service_;
