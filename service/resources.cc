@@ -71,7 +71,7 @@ void FitToResources(const Resources& resources, ServerOptions& options) {
   if (wanted <= room) return;
   for (int64_t* cap : {&options.max_connections, &http})
     *cap = std::max<int64_t>(1, *cap * room / wanted);
-  Log(LogLevel::kWarning,
+  Log(room < 1000 ? LogLevel::kWarning : LogLevel::kInfo,
       absl::StrCat("the limit of ", FormatCount(resources.descriptors),
                    " open files leaves room for ", FormatCount(std::max<int64_t>(1, room)),
                    " connections in all: raise it for more"));

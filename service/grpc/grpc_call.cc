@@ -2,6 +2,7 @@
 
 #include <grpc/grpc_security_constants.h>
 
+#include <algorithm>
 #include <string>
 #include <tuple>
 #include <utility>
@@ -48,10 +49,11 @@ class GrpcCall {
                                                 &worker_.queue, &worker_.queue, &arrived_);
   }
 
+  Instant waiting_since() const { return waiting_since_; }
+
   // Gives up on a caller that has kept it waiting since before `too_long_ago`.
   virtual void Notify(Instant too_long_ago) {
-    if (waiting_since_.load() >= too_long_ago) return;
-    waiting_since_ = Instant::max();
+    if (waiting_since() >= too_long_ago || std::exchange(has_given_up_, true)) return;
     CountOnce(absl::DeadlineExceededError(""));
     context_.TryCancel();
   }
@@ -143,6 +145,7 @@ class GrpcCall {
   }
 
   MessageCall* message_ = nullptr;
+  bool has_given_up_ = false;
   std::atomic<bool> is_counted_ = false;
   Event arrived_ = [this](bool ok) { OnArrived(ok); };
 };
@@ -413,9 +416,20 @@ absl::Status PortState::CheckAccess(Privilege privilege,
   return access.Check(privilege, reach, {token, chain});
 }
 
+// A call also seems to wait for its caller while this thread is busy with others. So when memory is
+// nearly full, only those that have waited longest go.
 void WorkerState::NotifyCalls() {
   notified_at = steady_clock::now();
-  const Instant too_long_ago = notified_at - port.handler.call_budget().Patience(kRequestTimeout);
+  const CallBudget& budget = port.handler.call_budget();
+  Instant too_long_ago = notified_at - budget.Patience(kRequestTimeout);
+  if (budget.is_nearly_full() && !admitted.empty()) {
+    std::vector<Instant> waits;
+    waits.reserve(admitted.size());
+    for (const GrpcCall* call : admitted) waits.push_back(call->waiting_since());
+    const auto quarter = waits.begin() + std::ssize(waits) / 4;
+    std::nth_element(waits.begin(), quarter, waits.end());
+    if (*quarter < too_long_ago) too_long_ago = *quarter + Instant::duration(1);
+  }
   // A call that is notified may end, and leave the set.
   for (GrpcCall* call : std::vector(admitted.begin(), admitted.end())) call->Notify(too_long_ago);
 }

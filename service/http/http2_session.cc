@@ -29,6 +29,7 @@ struct Http2Session::Callbacks {
     if (frame->headers.cat != NGHTTP2_HCAT_REQUEST) return 0;  // Trailers mean nothing here.
     const auto place = owner.streams_.emplace(owner.streams_.end(), owner, frame->hd.stream_id);
     place->place_ = place;
+    owner.limit_.NoteCall();
     owner.newest_ = &*place;
     return nghttp2_session_set_stream_user_data(session, frame->hd.stream_id, owner.newest_);
   }
@@ -56,9 +57,17 @@ struct Http2Session::Callbacks {
     if (head.type == NGHTTP2_PING && (head.flags & NGHTTP2_FLAG_ACK) != 0 && owner.is_draining_) {
       owner.StopAccepting();
     }
-    if (head.type != NGHTTP2_HEADERS && head.type != NGHTTP2_DATA) return 0;
+    if (head.type == NGHTTP2_SETTINGS && (head.flags & NGHTTP2_FLAG_ACK) != 0) {
+      owner.is_limit_known_ = true;
+      owner.limit_.Restart();
+    }
     Http2Stream* stream = StreamOf(session, head.stream_id);
-    if (stream == nullptr) return 0;
+    // A call that waits for the store says nothing of how busy the server is.
+    if (head.type == NGHTTP2_RST_STREAM &&
+        (stream == nullptr || stream->phase_ != Http2Stream::Phase::kServing)) {
+      owner.limit_.NoteReset();
+    }
+    if (stream == nullptr || (head.type != NGHTTP2_HEADERS && head.type != NGHTTP2_DATA)) return 0;
     if (std::exchange(owner.newest_, nullptr) == stream &&
         stream->phase_ == Http2Stream::Phase::kReceiving) {
       stream->EndHeaders();
@@ -84,7 +93,10 @@ struct Http2Session::Callbacks {
   }
 
   static int OnStreamClosed(nghttp2_session* session, int32_t id, uint32_t /*error*/, void* self) {
-    if (Http2Stream* stream = StreamOf(session, id)) Of(self).NoteClosed(*stream);
+    Http2Stream* stream = StreamOf(session, id);
+    if (stream == nullptr) return 0;
+    nghttp2_session_set_stream_user_data(session, id, nullptr);
+    Of(self).NoteClosed(*stream);
     return 0;
   }
 
@@ -99,7 +111,6 @@ struct Http2Session::Callbacks {
     nghttp2_session_callbacks_set_on_stream_close_callback(callbacks, OnStreamClosed);
     nghttp2_option* options = nullptr;
     nghttp2_option_new(&options);
-    nghttp2_option_set_no_closed_streams(options, 1);
     nghttp2_option_set_stream_reset_rate_limit(options, kResetsPerSecond, kResetsPerSecond);
     nghttp2_session* session = nullptr;
     nghttp2_session_server_new2(&session, callbacks, &owner, options);
@@ -117,10 +128,9 @@ Http2Session::Http2Session(HttpThread& thread, const Router& router, absl::strin
       on_reply_(std::move(on_reply)),
       session_(Callbacks::NewSession(*this)) {
   const nghttp2_settings_entry settings[] = {
-      {NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, kMaxStreams},
+      {NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, limit_.value()},
       {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, kStreamWindowBytes},
       {NGHTTP2_SETTINGS_MAX_HEADER_LIST_SIZE, kMaxHeaderBytes},
-      {NGHTTP2_SETTINGS_NO_RFC7540_PRIORITIES, 1},
   };
   nghttp2_submit_settings(session_, NGHTTP2_FLAG_NONE, settings, std::size(settings));
   nghttp2_session_set_local_window_size(session_, NGHTTP2_FLAG_NONE, 0, kConnectionWindowBytes);
@@ -150,6 +160,14 @@ void Http2Session::Dispatch() {
     EraseIfDone(*stream);
   }
   queue_.clear();
+  UpdateLimit(now_);
+}
+
+void Http2Session::UpdateLimit(Instant now) {
+  if (!is_limit_known_ || !limit_.Update(now)) return;
+  is_limit_known_ = false;
+  const nghttp2_settings_entry setting = {NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, limit_.value()};
+  nghttp2_submit_settings(session_, NGHTTP2_FLAG_NONE, &setting, 1);
 }
 
 void Http2Session::Send(std::string& out) {

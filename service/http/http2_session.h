@@ -10,6 +10,7 @@
 #include "absl/strings/string_view.h"
 #include "service/http/http2_stream.h"
 #include "service/http/router.h"
+#include "service/http/stream_limit.h"
 
 namespace sluice {
 
@@ -17,8 +18,6 @@ namespace sluice {
 // does no I/O. Not thread-safe.
 class Http2Session {
  public:
-  static constexpr uint32_t kMaxStreams = 256;
-
   // The first two must outlive it, and so must `certificates`, which are the client's. `on_reply`
   // is called whenever a route has answered.
   Http2Session(HttpThread& thread, const Router& router, absl::string_view certificates,
@@ -56,6 +55,7 @@ class Http2Session {
   friend class Http2Stream;
   struct Callbacks;
 
+  void UpdateLimit(Instant now);
   void Enqueue(Http2Stream& stream);
   void NoteReply(Http2Stream& stream);
   void NoteClosed(Http2Stream& stream);
@@ -70,6 +70,8 @@ class Http2Session {
   std::vector<Http2Stream*> queue_;  // Those with news for Dispatch.
   Http2Stream* newest_ = nullptr;    // While its headers arrive.
   size_t serving_ = 0;
+  StreamLimit limit_;
+  bool is_limit_known_ = false;  // To the peer.
   Instant now_;
   bool is_draining_ = false;
   bool is_accepting_ = true;

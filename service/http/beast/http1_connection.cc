@@ -19,6 +19,13 @@ constexpr absl::string_view kHttp2Greeting = "PRI * HTTP/2.0\r\n";
 
 absl::string_view View(boost::beast::string_view text) { return {text.data(), text.size()}; }
 
+bool HasChosenHttp2(Channel& channel) {
+  const unsigned char* name = nullptr;
+  unsigned size = 0;
+  if (channel.tls) SSL_get0_alpn_selected(channel.tls->native_handle(), &name, &size);
+  return absl::string_view(reinterpret_cast<const char*>(name), size) == "h2";
+}
+
 }  // namespace
 
 void Http1Connection::Start() {
@@ -63,7 +70,7 @@ void Http1Connection::Received(size_t /*bytes*/) {
   const absl::string_view in(static_cast<const char*>(channel_->in.data().data()),
                              channel_->in.size());
   if (phase_ == Phase::kIdle && !in.empty()) Enter(Phase::kReceiving);
-  if (may_be_http2_ && absl::StartsWith(in, kHttp2Greeting)) {
+  if (may_be_http2_ && (absl::StartsWith(in, kHttp2Greeting) || HasChosenHttp2(*channel_))) {
     return loop_.Replace(*this, std::make_shared<Http2Connection>(loop_, std::move(channel_)));
   }
   may_be_http2_ = may_be_http2_ && absl::StartsWith(kHttp2Greeting, in);

@@ -3,7 +3,7 @@
 #include <future>
 #include <thread>
 
-#include "service/http/http2_session.h"
+#include "service/http/stream_limit.h"
 #include "tests/service/http/site.h"
 #include "tests/support/http2_client.h"
 #include "tests/support/process.h"
@@ -123,6 +123,23 @@ TEST_F(Http2, OutlastsTheResetsOfAnEnvoyThatHasWaited) {
   EXPECT_TRUE(Eventually([&] { return site.handler().call_budget().used_bytes() == 0; }));
 }
 
+TEST(StreamLimit, HalvesWhileMostCallsAreResetAndDoublesOnceItIsCalm) {
+  StreamLimit limit;
+  Instant now;
+  const auto after = [&](int calls, int resets, int millis) {
+    for (int i = 0; i < calls; ++i) limit.NoteCall();
+    for (int i = 0; i < resets; ++i) limit.NoteReset();
+    limit.Update(now += std::chrono::milliseconds(millis));
+    return limit.value();
+  };
+  EXPECT_EQ(after(1000, 500, 1), 256);
+  EXPECT_EQ(after(255, 255, 1), 256);
+  for (const uint32_t expected : {128, 64, 32, 16, 8, 8}) EXPECT_EQ(after(256, 256, 1), expected);
+  EXPECT_EQ(after(1000, 0, 499), 8);
+  EXPECT_EQ(after(3, 3, 1), 16);
+  EXPECT_EQ(after(1000, 0, 500), 32);
+}
+
 TEST_F(Http2, SendsAReplyOnlyAsItsWindowOpensAndDropsOneThatWaitsTooLong) {
   setup_.http.listener.request_timeout = std::chrono::seconds(1);
   TestSite site(setup_);
@@ -145,7 +162,7 @@ TEST_F(Http2, EndsARequestThatNeverFinishesArriving) {
 TEST_F(Http2, HangsUpOnAPeerThatOpensTooManyStreams) {
   const TestSite site(setup_);
   Http2Client client(site.address());
-  for (uint32_t i = 0; i < Http2Session::kMaxStreams; ++i)
+  for (uint32_t i = 0; i < StreamLimit::kMost; ++i)
     client.Send(client.Headers(http2::GrpcFields(kAllow)));
   ASSERT_TRUE(client.Ping());
   client.Send(client.Headers(http2::GrpcFields(kAllow)));
