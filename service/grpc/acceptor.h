@@ -5,10 +5,13 @@
 
 #include <cstddef>
 #include <functional>
+#include <string>
 #include <thread>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/strings/string_view.h"
 #include "core/base/file.h"
+#include "core/base/mutex.h"
 
 namespace sluice {
 
@@ -22,18 +25,26 @@ class Acceptor {
 
   // Stops listening. Accepted connections go on.
   void Stop();
-  // Ends them, after what has been written to them. It must have stopped.
+  // These end connections, after what has been written to them.
   void HangUpOnAll();
+  void HangUpOn(absl::string_view grpc_peer);
 
  private:
+  // gRPC does not say when it closes a connection, but its descriptor then stops naming this inode.
+  struct Connection {
+    ino_t inode;
+    std::string peer;
+  };
+
   void Run();
-  bool HasRoom();
+  // Returns false if there is no room for it.
+  bool Add(int fd, std::string peer) ABSL_LOCKS_EXCLUDED(mutex_);
 
   const Descriptor listener_;
   const size_t max_connections_;
   const std::function<void(int)> serve_;
-  // gRPC does not say when it closes a connection, but its descriptor then stops naming this inode.
-  absl::flat_hash_map<int, ino_t> connections_;
+  Mutex mutex_;
+  absl::flat_hash_map<int, Connection> connections_ ABSL_GUARDED_BY(mutex_);
   std::thread thread_;
 };
 

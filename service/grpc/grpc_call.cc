@@ -18,6 +18,7 @@ constexpr int kAwaitedCalls = 32;
 // What the library keeps for a call.
 constexpr size_t kLibraryCallBytes = 16 << 10;
 constexpr size_t kMaxWatchRequestBytes = 1024;
+constexpr std::chrono::milliseconds kSlowStore(5);
 
 grpc::Status ToGrpc(const absl::Status& status) {
   if (status.ok()) return grpc::Status::OK;
@@ -112,6 +113,7 @@ class GrpcCall {
   grpc::ByteBuffer request_;
   CallContext call_{worker_.gatherer};
   std::atomic<Instant> waiting_since_ = Instant::max();  // For its caller, to send or to read.
+  bool has_given_up_ = false;
 
  private:
   void OnArrived(bool ok) {
@@ -145,7 +147,6 @@ class GrpcCall {
   }
 
   MessageCall* message_ = nullptr;
-  bool has_given_up_ = false;
   std::atomic<bool> is_counted_ = false;
   Event arrived_ = [this](bool ok) { OnArrived(ok); };
 };
@@ -166,22 +167,41 @@ class UnaryCall final : public GrpcCall {
     const auto left = context_.deadline() - std::chrono::system_clock::now();
     if (left < std::chrono::hours(1)) call_.deadline = call_.arrived + left;
     waiting_since_ = call_.arrived;
+    peer_ = context_.peer();
     stream_.Read(&request_, &read_);
   }
 
   void OnRead(bool ok) {
     waiting_since_ = Instant::max();
-    ok ? Answer() : Fail(MissingMessageError());
+    if (!ok) return Fail(MissingMessageError());
+    read_at_ = steady_clock::now();
+    Answer();
   }
 
   void Send(const grpc::ByteBuffer& response) override {
+    NoteReply();
     stream_.WriteAndFinish(response, {}, grpc::Status::OK, &finished_);
   }
-  void Fail(const absl::Status& status) override { stream_.Finish(ToGrpc(status), &finished_); }
+  void Fail(const absl::Status& status) override {
+    NoteReply();
+    stream_.Finish(ToGrpc(status), &finished_);
+  }
+  // Hanging up would not make a slow store any faster.
+  void NoteReply() { was_kept_by_store_ = steady_clock::now() - kSlowStore > read_at_; }
 
+  Instant read_at_ = Instant::max();
+  bool was_kept_by_store_ = false;
+  std::string peer_;  // The library forgets it when the call is cancelled.
   Event read_ = [this](bool ok) { OnRead(ok); };
   Event finished_ = [this](bool ok) {
-    if (!ok) CountOnce(absl::CancelledError());
+    if (ok) {
+      worker_.shedder.NoteAnsweredCall();
+    } else {
+      CountOnce(absl::CancelledError());
+      if (!has_given_up_ && !was_kept_by_store_) {
+        worker_.shedder.NoteDeadCall(peer_, steady_clock::now());
+      }
+    }
     delete this;
   };
 };

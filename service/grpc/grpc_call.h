@@ -20,6 +20,7 @@
 #include "service/access.h"
 #include "service/api/gatherer.h"
 #include "service/api/methods.h"
+#include "service/grpc/backlog_shedder.h"
 
 namespace sluice {
 
@@ -46,6 +47,7 @@ struct PortState {
   // Watches need no token, so they must not use up the streams' share.
   std::atomic<int64_t> streams_left;
   std::atomic<int64_t> watches_left;
+  const BacklogShedder::HangUp hang_up;
 };
 
 class GrpcCall;
@@ -64,6 +66,7 @@ struct WorkerState {
   std::atomic<bool> closing = false;
   absl::flat_hash_set<GrpcCall*> admitted;
   Instant notified_at;
+  BacklogShedder shedder{port.hang_up};
 };
 
 // These begin to take calls. Each call owns itself, and awaits its successor when it arrives.

@@ -110,7 +110,8 @@ GrpcServer::GrpcServer(ListeningSocket socket, const GrpcOptions& options,
             ReachOf(address_),
             options.max_connection_age,
             options.max_connections,
-            options.max_connections} {
+            options.max_connections,
+            [this](const std::string& peer) { acceptor_->HangUpOn(peer); }} {
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
   SetBounds(builder, options, handler.call_budget());

@@ -42,6 +42,9 @@ def run(rig: Rig) -> Iterator[Row]:
         redis = RedisScript(rig, stack.enter_context(rig.redis()))
         peers = {name: PEERS[name](rig, path, stack) for name, path in rig.peers.items()}
         rig.fill(server)
+        for peer in peers.values():  # Their first calls make room for clients, as ours did.
+            for _ in range(3):
+                peer.cost(rig, (8, 32))
         for shape, targets in SHAPES.items():
             sides: dict[str, Callable[[], float]] = {
                 "ours": functools.partial(rig.call_cost, server.http, ALLOW, shape),

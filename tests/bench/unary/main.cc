@@ -69,6 +69,8 @@ class Caller {
     later_headers_ = Repeated(fields);
   }
 
+  ~Caller() { close(socket_); }
+
   int socket() const { return socket_; }
 
   bool TryCall(Clock::time_point now) {
@@ -99,16 +101,21 @@ class Caller {
                       0, send(socket_, out_.data(), out_.size(), MSG_DONTWAIT | MSG_NOSIGNAL)));
   }
 
-  void Read() {
+  // Returns false if the server has hung up.
+  bool Read() {
     static std::array<char, 1 << 18> buffer;
     const ssize_t count = recv(socket_, buffer.data(), buffer.size(), 0);
-    if (count <= 0) throw std::runtime_error("the server hung up");
+    if (count <= 0) {
+      outcomes_.failed += static_cast<int64_t>(open_);
+      return false;
+    }
     in_.append(buffer.data(), count);
     std::string_view rest = in_;
     while (const std::optional<Frame> frame = TakeFrame(rest)) {
       frame->stream == 0 ? OnConnectionFrame(*frame) : OnStreamFrame(*frame);
     }
     in_.erase(0, in_.size() - rest.size());
+    return true;
   }
 
  private:
@@ -164,20 +171,21 @@ class Caller {
 
 Outcomes Load(const Plan& plan) {
   Outcomes outcomes;
-  std::deque<Caller> callers;
+  std::vector<std::optional<Caller>> callers(plan.connections);
   const int poller = epoll_create1(0);
   const auto fill = [&](Caller& caller, Clock::time_point now) {
     while (plan.rate == 0 && caller.TryCall(now)) {
     }
     caller.Flush(now);
   };
-  for (std::random_device seeds; callers.size() < plan.connections;) {
-    Caller& caller = callers.emplace_back(plan, outcomes, seeds());
+  std::random_device seeds;
+  const auto connect = [&](std::optional<Caller>& caller) {
     epoll_event event = {EPOLLIN, {&caller}};
-    epoll_ctl(poller, EPOLL_CTL_ADD, caller.socket(), &event);
-  }
+    epoll_ctl(poller, EPOLL_CTL_ADD, caller.emplace(plan, outcomes, seeds()).socket(), &event);
+  };
+  for (auto& caller : callers) connect(caller);
   const Clock::time_point start = Clock::now();
-  for (Caller& caller : callers) fill(caller, start);
+  for (auto& caller : callers) fill(*caller, start);
   std::vector<epoll_event> events(plan.connections);
   for (int64_t offered = 0;;) {
     const int ready =
@@ -186,15 +194,15 @@ Outcomes Load(const Plan& plan) {
     const double seconds = std::chrono::duration<double>(now - start).count();
     if (seconds >= plan.seconds) return outcomes;
     for (int i = 0; i < ready; ++i) {
-      Caller& caller = *static_cast<Caller*>(events[i].data.ptr);
-      caller.Read();
-      fill(caller, now);
+      auto& caller = *static_cast<std::optional<Caller>*>(events[i].data.ptr);
+      if (!caller->Read()) connect(caller);
+      fill(*caller, now);
     }
     if (plan.rate == 0) continue;
     for (; offered < static_cast<int64_t>(plan.rate * seconds); ++offered) {
-      outcomes.unsent += callers[offered % callers.size()].TryCall(now) ? 0 : 1;
+      outcomes.unsent += callers[offered % callers.size()]->TryCall(now) ? 0 : 1;
     }
-    for (Caller& caller : callers) caller.Flush(now);
+    for (auto& caller : callers) caller->Flush(now);
   }
 }
 

@@ -192,6 +192,24 @@ TEST_P(Connections, APingEachSecondIsWelcomeEvenIfItIsEarly) {
   EXPECT_TRUE(client.last_streams.empty());
 }
 
+TEST(Serving, HangsUpOnTheOnePeerWhoseCallsAreAllOverBeforeTheirTurn) {
+  ServerProcess server;
+  Http2Client bystander(server.address());
+  Http2Client hasty(server.address());
+  EXPECT_TRUE(Eventually([&] {
+    std::string calls;
+    for (int i = 0; i < 500; ++i) {
+      calls += hasty.Headers(http2::GrpcFields("/sluice.v1.RateLimiter/Allow"));
+      http2::Append({http2::kReset, 0, hasty.latest_stream(), http2::BigEndian(http2::kCancel)},
+                    calls);
+    }
+    hasty.Send(calls);
+    return !hasty.Ping();
+  }));
+  EXPECT_TRUE(Logs(server, "hung up on ipv4:127.0.0.1:"));
+  EXPECT_TRUE(bystander.Ping());
+}
+
 TEST(Serving, ConnectionsLeaveDescriptorsForReloadsAndProbes) {
   const TempDir folder;
   const std::string config = folder.Write(
