@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "client/bench/client_names.h"
-#include "client/bench/lanes.h"
+#include "client/bench/sender.h"
 #include "client/library/next_event.h"
 #include "grpcpp/completion_queue.h"
 
@@ -20,15 +20,15 @@ class StubLoad {
  public:
   explicit StubLoad(Run& run) : run_(run), names_(run.plan().clients, run.plan().distribution) {
     for (int64_t i = 0; i < run.plan().connections; ++i) {
-      lanes_.push_back(Lane::Open(run, names_, events_));
+      senders_.push_back(Sender::Open(run, names_, events_));
     }
   }
 
   void SendCalls() {
     std::optional<Clock::time_point> due;
     for (Clock::time_point now = Clock::now(); now < run_.end(); now = Clock::now()) {
-      Lane* lane = LaneWithRoom();
-      if (lane == nullptr) {
+      Sender* sender = SenderWithRoom();
+      if (sender == nullptr) {
         if (AllIdle()) return;
         HandleEvent(run_.end());
         continue;
@@ -39,42 +39,43 @@ class StubLoad {
         HandleEvent(*due - kWaitSlack);
         continue;
       }
-      lane->Send(*due);
+      sender->Send(*due);
       due.reset();
     }
   }
 
   void AwaitAnswers() {
-    for (const auto& lane : lanes_) lane->Close();
+    for (const auto& sender : senders_) sender->Close();
     const Clock::time_point deadline = Clock::now() + run_.plan().server.timeout;
     while (!AllIdle() && Clock::now() < deadline) HandleEvent(deadline);
-    for (const auto& lane : lanes_) lane->Cancel();
+    for (const auto& sender : senders_) sender->Cancel();
     while (!AllIdle()) HandleEvent(Clock::now() + std::chrono::seconds(1));
   }
 
  private:
-  Lane* LaneWithRoom() {
-    for (size_t tried = 0; tried < lanes_.size(); ++tried) {
-      turn_ = (turn_ + 1) % lanes_.size();
-      if (lanes_[turn_]->HasRoom()) return lanes_[turn_].get();
+  Sender* SenderWithRoom() {
+    for (size_t tried = 0; tried < senders_.size(); ++tried) {
+      turn_ = (turn_ + 1) % senders_.size();
+      if (senders_[turn_]->HasRoom()) return senders_[turn_].get();
     }
     return nullptr;
   }
 
   bool AllIdle() const {
-    return std::all_of(lanes_.begin(), lanes_.end(), [](const auto& lane) { return lane->idle(); });
+    return std::all_of(senders_.begin(), senders_.end(),
+                       [](const auto& sender) { return sender->idle(); });
   }
 
   void HandleEvent(Clock::time_point until) {
     if (const auto event = client::NextEvent(events_, until - Clock::now())) {
-      (*static_cast<Lane::Event*>(event->tag))(event->ok);
+      (*static_cast<Sender::Event*>(event->tag))(event->ok);
     }
   }
 
   Run& run_;
   ClientNames names_;
   grpc::CompletionQueue events_;
-  std::vector<std::unique_ptr<Lane>> lanes_;
+  std::vector<std::unique_ptr<Sender>> senders_;
   size_t turn_ = 0;
 };
 

@@ -163,6 +163,14 @@ TEST_F(Cli, WithNoAnswerItSaysWhereItTried) {
   }
 }
 
+TEST_F(Cli, TakesFlagsBeforeTheCommandAndNamesThePortThatItNeeds) {
+  const ServerProcess server({"--http-listen", "127.0.0.1:0"});
+  EXPECT_EQ(Transcript(RunSluice("nowhere:1", {"--server", server.address(), "allow", "ana"})),
+            "0 allowed, 1 remaining\n");
+  EXPECT_THAT(Transcript(RunSluice(server.http_address(), {"allow", "ana"})),
+              AllOf(StartsWith("2 "), HasSubstr("--listen")));
+}
+
 TEST_F(Cli, ReachesAUnixSocket) {
   const TempDir folder;
   Serve({"--listen", "unix:" + folder.Path("socket")});

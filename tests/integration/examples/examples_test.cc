@@ -25,7 +25,7 @@ std::string DocumentedCommands(const std::string& heading, const std::string& se
   const size_t start = readme.find(fence, readme.find("## " + heading));
   if (start == std::string::npos) throw std::runtime_error("no commands for " + heading);
   std::string commands = readme.substr(start, readme.find("```\n", start) - start);
-  const std::string usual_server = "127.0.0.1:50051";
+  const std::string usual_server = "127.0.0.1:8080";
   commands.replace(commands.find(usual_server), usual_server.size(), server);
   return commands.substr(fence.size());
 }
@@ -51,8 +51,9 @@ class SlowExample : public ::testing::TestWithParam<Example> {
 };
 
 TEST_P(SlowExample, WaitsAsToldAndReportsAMissingServer) {
-  const ServerProcess server({"--burst", "2", "--refill-every", "2500ms"});
-  const Finished served = RunAgainst(server.address());
+  const ServerProcess server(
+      {"--burst", "2", "--refill-every", "2500ms", "--http-listen", "127.0.0.1:0"});
+  const Finished served = RunAgainst(server.http_address());
   EXPECT_EQ(served.exit_code, 0) << served.err;
   EXPECT_THAT(served.out,
               ::testing::ContainsRegex("request 1 allowed\n"

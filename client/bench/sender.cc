@@ -1,4 +1,4 @@
-#include "client/bench/lanes.h"
+#include "client/bench/sender.h"
 
 #include <deque>
 #include <optional>
@@ -20,11 +20,11 @@ concept ManyRequests = requires(Message message) {
   message.add_requests();
 };
 
-// What every kind of lane has: a connection, and a message that it refills for each call.
+// What every kind of sender has: a connection, and a message that it refills for each call.
 template <typename Message>
-class MessageLane : public Lane {
+class MessageSender : public Sender {
  public:
-  MessageLane(Run& run, ClientNames& names, grpc::CompletionQueue& events)
+  MessageSender(Run& run, ClientNames& names, grpc::CompletionQueue& events)
       : run_(run), events_(events), connection_(run.plan().server), names_(names) {
     if constexpr (ManyRequests<Message>) {
       for (int64_t i = 0; i < run.plan().batch; ++i) {
@@ -85,10 +85,10 @@ class MessageLane : public Lane {
 
 // Its calls have no deadlines, which would cost both ends a timer each.
 template <typename Message, typename Reply, auto kStart>
-class UnaryLane final : public MessageLane<Message> {
+class UnarySender final : public MessageSender<Message> {
  public:
-  UnaryLane(Run& run, ClientNames& names, grpc::CompletionQueue& events)
-      : MessageLane<Message>(run, names, events), slots_(run.plan().in_flight) {
+  UnarySender(Run& run, ClientNames& names, grpc::CompletionQueue& events)
+      : MessageSender<Message>(run, names, events), slots_(run.plan().in_flight) {
     for (Slot& slot : slots_) {
       slot.finished = [this, &slot](bool) { OnFinished(slot); };
       free_.push_back(&slot);
@@ -120,7 +120,7 @@ class UnaryLane final : public MessageLane<Message> {
     Reply reply;
     grpc::Status status;
     Clock::time_point due;
-    Lane::Event finished;
+    Sender::Event finished;
   };
 
   void OnFinished(Slot& slot) {
@@ -137,11 +137,11 @@ class UnaryLane final : public MessageLane<Message> {
   std::vector<Slot*> free_;
 };
 
-// One stream. If the server ends it, the lane sends no more.
-class StreamLane final : public MessageLane<v1::StreamAllowRequest> {
+// One stream. If the server ends it, the sender sends no more.
+class StreamSender final : public MessageSender<v1::StreamAllowRequest> {
  public:
-  StreamLane(Run& run, ClientNames& names, grpc::CompletionQueue& events)
-      : MessageLane(run, names, events) {
+  StreamSender(Run& run, ClientNames& names, grpc::CompletionQueue& events)
+      : MessageSender(run, names, events) {
     connection_.Authorize(context_);
     stream_ = stub_.AsyncStreamAllow(&context_, &events_, &written_);
     stream_->Read(&reply_, &read_);
@@ -218,21 +218,21 @@ class StreamLane final : public MessageLane<v1::StreamAllowRequest> {
 
 }  // namespace
 
-std::unique_ptr<Lane> Lane::Open(Run& run, ClientNames& names, grpc::CompletionQueue& events) {
-  using AllowLane = UnaryLane<v1::AllowRequest, v1::AllowResponse, &Stub::AsyncAllow>;
-  using RetryAfterLane =
-      UnaryLane<v1::RetryAfterRequest, v1::RetryAfterResponse, &Stub::AsyncRetryAfter>;
-  using BatchLane =
-      UnaryLane<v1::BatchAllowRequest, v1::BatchAllowResponse, &Stub::AsyncBatchAllow>;
+std::unique_ptr<Sender> Sender::Open(Run& run, ClientNames& names, grpc::CompletionQueue& events) {
+  using AllowSender = UnarySender<v1::AllowRequest, v1::AllowResponse, &Stub::AsyncAllow>;
+  using RetryAfterSender =
+      UnarySender<v1::RetryAfterRequest, v1::RetryAfterResponse, &Stub::AsyncRetryAfter>;
+  using BatchSender =
+      UnarySender<v1::BatchAllowRequest, v1::BatchAllowResponse, &Stub::AsyncBatchAllow>;
   switch (run.plan().mode) {
     case Mode::kUnary:
-      return std::make_unique<AllowLane>(run, names, events);
+      return std::make_unique<AllowSender>(run, names, events);
     case Mode::kRetryAfter:
-      return std::make_unique<RetryAfterLane>(run, names, events);
+      return std::make_unique<RetryAfterSender>(run, names, events);
     case Mode::kBatch:
-      return std::make_unique<BatchLane>(run, names, events);
+      return std::make_unique<BatchSender>(run, names, events);
     default:
-      return std::make_unique<StreamLane>(run, names, events);
+      return std::make_unique<StreamSender>(run, names, events);
   }
 }
 

@@ -1,5 +1,5 @@
-#ifndef SLUICE_CLIENT_BENCH_LANES_H_
-#define SLUICE_CLIENT_BENCH_LANES_H_
+#ifndef SLUICE_CLIENT_BENCH_SENDER_H_
+#define SLUICE_CLIENT_BENCH_SENDER_H_
 
 #include <functional>
 #include <memory>
@@ -11,16 +11,16 @@
 namespace sluice::bench {
 
 // One connection that makes the plan's kind of call on the generated stub. Not thread-safe.
-class Lane {
+class Sender {
  public:
   // What each tag in the completion queue points to. It takes the event's `ok`.
   using Event = std::function<void(bool)>;
 
-  // Connects. The arguments must outlive the lane.
-  static std::unique_ptr<Lane> Open(Run& run, ClientNames& names, grpc::CompletionQueue& events);
+  // Connects. The arguments must outlive the sender.
+  static std::unique_ptr<Sender> Open(Run& run, ClientNames& names, grpc::CompletionQueue& events);
 
   // Only once it is idle.
-  virtual ~Lane() = default;
+  virtual ~Sender() = default;
 
   virtual bool HasRoom() const = 0;
   // Sends a call, and in time records it in the run.
@@ -35,4 +35,4 @@ class Lane {
 
 }  // namespace sluice::bench
 
-#endif  // SLUICE_CLIENT_BENCH_LANES_H_
+#endif  // SLUICE_CLIENT_BENCH_SENDER_H_
