@@ -15,5 +15,5 @@ USER 500
 VOLUME /var/lib/sluice
 # On this address the server starts only with credentials, or with --allow-unauthenticated.
 ENV SLUICE_LISTEN=0.0.0.0:50051 STATE_DIRECTORY=/var/lib/sluice
-EXPOSE 50051
+EXPOSE 50051 8080
 ENTRYPOINT ["sluiced"]
