@@ -10,6 +10,7 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator, Sequence
 
+from redis_script import RedisScript
 from rig import BOTH_LIMITS, CLIENTS, Rig, Row, Server, free_port
 from scenarios.grpc import LONE, redis_sides
 
@@ -129,7 +130,7 @@ def one_server(rig: Rig, stack: contextlib.ExitStack) -> list[Row]:
     ours = deploy(rig, stack, [stack.enter_context(rig.redis())], *BOTH_LIMITS)
     client_bytes = ours.fill()
     other = stack.enter_context(rig.redis())
-    peer = redis_sides(rig, other)
+    peer = redis_sides(RedisScript(rig, other))
 
     def floor() -> list[bytes]:
         return [b"EVAL", FLOOR_SCRIPT, b"32", *(any_key(b"c:") for _ in range(32))]

@@ -1,4 +1,4 @@
-"""Unary calls on both listeners, with the default store, beside Redis with Lua and the other peers."""
+"""Unary calls on both listeners, with the default store, beside Redis with Lua and other peers."""
 
 import contextlib
 import functools
@@ -20,13 +20,11 @@ SHAPES: dict[tuple[int, int], dict[str, float]] = {
 def overload(rig: Rig, server: Server, connections: int) -> Row:
     """Offers twice what the server can decide. A call that finds no stream free is lost."""
     shape = (connections, 1_000_000)
-    capacity = rig.medians({"capacity": lambda: rig.answered(server, ALLOW, (connections, 256))})[
-        "capacity"
-    ]
+    full = rig.medians({"answered": lambda: rig.answered(server, ALLOW, (connections, 256))})
+    capacity = full["answered"]
     flags = ["--rate", str(2 * capacity / rig.seconds), "--deadline-ms", "20"]
-    timely = rig.medians({"overload": lambda: rig.call(server, ALLOW, shape, *flags)["answered"]})[
-        "overload"
-    ]
+    over = rig.medians({"answered": lambda: rig.call(server, ALLOW, shape, *flags)["answered"]})
+    timely = over["answered"]
     return Row(
         f"Offered twice its capacity on {connections} connections, answered within 20 ms",
         f"{timely / rig.seconds / 1e3:.0f}K a second",
@@ -66,12 +64,8 @@ def run(rig: Rig) -> Iterator[Row]:
                     ours * times <= theirs if times else None,
                 )
 
-        lone, many = ("--mode", "unary", "--in-flight", "1"), (
-            "--mode",
-            "unary",
-            "--connections",
-            "8",
-        )
+        lone = ("--mode", "unary", "--in-flight", "1")
+        many = ("--mode", "unary", "--connections", "8")
         us = rig.medians(
             {
                 "latency": lambda: rig.load(server.http, *lone)["p50_us"],
