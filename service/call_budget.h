@@ -55,12 +55,10 @@ class Reservation {
 
   size_t bytes() const { return bytes_; }
 
-  // A call counts as a quarter of the budget at most here, so that the largest fits an idle server.
   bool TryGrow(size_t more) {
     const int64_t most = budget_.max_bytes_;
-    const auto held = static_cast<int64_t>(bytes_);
     const auto wanted = static_cast<int64_t>(bytes_ + more);
-    const int64_t total = budget_.used_bytes() - held + std::min(wanted, most / 4);
+    const int64_t total = budget_.used_bytes() - Counted(bytes_) + Counted(bytes_ + more);
     if (total > (wanted <= CallBudget::kSmallCallBytes ? most : most / 2)) return false;
     Resize(bytes_ + more);
     return true;
@@ -69,11 +67,17 @@ class Reservation {
   // For memory that is already taken, such as a reply's.
   void Resize(size_t bytes) {
     if (bytes == bytes_) return;
-    budget_.used_bytes_.fetch_add(static_cast<int64_t>(bytes - bytes_), std::memory_order_relaxed);
+    budget_.used_bytes_.fetch_add(Counted(bytes) - Counted(bytes_), std::memory_order_relaxed);
     bytes_ = bytes;
   }
 
  private:
+  // A call counts as a quarter of the budget at most, so that the largest fits an idle server and
+  // leaves room for others.
+  int64_t Counted(size_t bytes) const {
+    return std::min(static_cast<int64_t>(bytes), budget_.max_bytes_ / 4);
+  }
+
   CallBudget& budget_;
   size_t bytes_ = 0;
 };

@@ -47,7 +47,8 @@ class TypedCall : public MessageCall {
 // items take any memory.
 absl::Status CheckListSize(const google::protobuf::FieldDescriptor& field, size_t items);
 
-// Fills an empty message. One that is malformed or past a bound gets an error that says so.
+// Fills an empty message, which may lose its unknown fields. One that is malformed or past a bound
+// gets an error that says so.
 absl::Status ParseBounded(absl::string_view bytes, google::protobuf::Message& message);
 
 // Gives `visit` the bytes of each item of a repeated message field, until there is an error.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cassert>
+#include <iterator>
 #include <utility>
 
 namespace sluice {
@@ -27,6 +28,8 @@ struct Http2Session::Callbacks {
     Http2Session& owner = Of(self);
     owner.newest_ = nullptr;
     if (frame->headers.cat != NGHTTP2_HCAT_REQUEST) return 0;  // Trailers mean nothing here.
+    // The GOAWAY that disowns this stream may not have been sent yet.
+    if (!owner.is_accepting_) return 0;
     const auto place = owner.streams_.emplace(owner.streams_.end(), owner, frame->hd.stream_id);
     place->place_ = place;
     owner.limit_.NoteCall();
@@ -182,7 +185,7 @@ void Http2Session::Send(std::string& out) {
 
 void Http2Session::Expire(Instant now, CallBudget::Duration patience) {
   for (Http2Stream& stream : streams_) {
-    if (stream.phase_ == Http2Stream::Phase::kServing || stream.is_closed_) continue;
+    if (!stream.waits_for_peer()) continue;
     stream.waiting_since_ = std::min(stream.waiting_since_, now);
     if (now - stream.waiting_since_ <= patience) continue;
     stream.waiting_since_ = now;
@@ -234,6 +237,11 @@ void Http2Session::NoteClosed(Http2Stream& stream) {
   if (stream.phase_ == Http2Stream::Phase::kServing) stream.call_.Cancel();
   if (stream.phase_ == Http2Stream::Phase::kReceiving)
     stream.call_.metrics().CountRejection(absl::CancelledError());
+  // A flood of resets must not pile up until the next Dispatch. It is nearly always the newest.
+  if (stream.is_queued_ && stream.phase_ == Http2Stream::Phase::kReceiving) {
+    queue_.erase(std::prev(std::find(queue_.rbegin(), queue_.rend(), &stream).base()));
+    stream.is_queued_ = false;
+  }
   EraseIfDone(stream);
 }
 

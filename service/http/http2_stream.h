@@ -47,6 +47,10 @@ class Http2Stream final : public HttpExchange {
   static ssize_t ReadBody(nghttp2_session* session, int32_t id, uint8_t* buffer, size_t room,
                           uint32_t* flags, nghttp2_data_source* source, void* unused);
 
+  bool waits_for_peer() const {
+    return !is_closed_ &&
+           (phase_ == Phase::kAnswered || (phase_ == Phase::kReceiving && !is_whole_));
+  }
   void NoteFault(Fault fault);
   void RejectFault();
   void BeginServing();

@@ -98,8 +98,8 @@ inline Fields GrpcFields(const std::string& path, const Fields& more = {}) {
 inline std::string Spelled(const Fields& fields) {
   std::string block;
   for (const auto& [name, value] : fields) {
-    block += '\x40' + BigEndian(static_cast<uint32_t>(name.size()), 1) + name +
-             BigEndian(static_cast<uint32_t>(value.size()), 1) + value;
+    block.append(1, '\x40').append(BigEndian(static_cast<uint32_t>(name.size()), 1)).append(name);
+    block.append(BigEndian(static_cast<uint32_t>(value.size()), 1)).append(value);
   }
   return block;
 }

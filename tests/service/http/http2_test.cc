@@ -193,7 +193,8 @@ TEST_F(Http2, ADrainServesTheCallsThatWereOnTheirWay) {
   EXPECT_THAT(client.last_streams, ElementsAre(INT32_MAX));
   client.Send(client.Headers(Get("/held"), /*ends=*/true));
   HttpExchange* exchange = held_.get_future().get();
-  client.Send(http2::Bytes({http2::kPing, http2::kAck, 0, std::string(8, '\0')}));
+  client.Send(http2::Bytes({http2::kPing, http2::kAck, 0, std::string(8, '\0')}) +
+              client.Call(kAllow, kAna));
   ASSERT_TRUE(client.ReadUntil([&] { return client.last_streams.size() == 2; }));
   EXPECT_EQ(client.last_streams[1], 1);
   client.Send(client.Call(kAllow, kAna));
