@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "core/limiter/limiter.h"
+#include "service/backups.h"
 #include "service/call_budget.h"
 #include "service/metrics.h"
 #include "sluice/v1/rate_limiter.pb.h"
@@ -16,16 +17,17 @@ namespace sluice {
 class Handler {
  public:
   explicit Handler(Limiter& limiter, int64_t max_call_bytes = CallBudget::kDefaultBytes)
-      : limiter_(limiter), call_budget_(max_call_bytes) {}
+      : limiter_(limiter), call_budget_(max_call_bytes), backups_(limiter.store()) {}
 
   Limiter& limiter() const { return limiter_; }
   Metrics& metrics() { return metrics_; }
   CallBudget& call_budget() { return call_budget_; }
+  Backups& backups() { return backups_; }
 
   v1::GetStatusResponse GetStatus() const;
 
-  // Whether the server should be sent requests: the store is ready, and it is not stopping.
-  bool ready() const { return !draining_ && limiter_.store().status().ready; }
+  // Whether the server should be sent requests: it answers them, and it is not stopping.
+  bool ready() const { return !draining_ && limiter_.ready(); }
   void BeginDraining() { draining_ = true; }
 
   // What gRPC's health checks say: ready(), as of the last update. That returns whether it changed.
@@ -42,6 +44,7 @@ class Handler {
   const std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
   Metrics metrics_;
   CallBudget call_budget_;
+  Backups backups_;
 };
 
 }  // namespace sluice

@@ -73,6 +73,10 @@ void Metrics::Count(const Batch& batch) {
   for (size_t i = 0; i < batch.size(); ++i) {
     const Request& request = batch.request(i);
     const Decision& decision = batch.decision(i);
+    if (absl::IsCancelled(decision.error) || absl::IsDeadlineExceeded(decision.error)) {
+      CountRejection(decision.error);
+      continue;
+    }
     if (!decision.error.ok()) {
       const bool invalid =
           absl::IsInvalidArgument(decision.error) || absl::IsNotFound(decision.error);

@@ -43,9 +43,11 @@ struct ServerOptions {
 
   bool caller_clock = false;
   std::string store;  // Empty means the default for the clock.
+  std::string restore;
   int64_t max_memory = 0;
-  RedisOptions redis;  // But for what the URL in `store` says, and the password.
+  RedisOptions redis;  // But for what the URL in `store` says, and the passwords.
   std::string redis_password_file;
+  std::string sentinel_password_file;
 
   AccessOptions access;
 

@@ -12,9 +12,12 @@
 #include "core/base/log.h"
 #include "core/base/status_macros.h"
 #include "core/base/text.h"
+#include "core/store/disk/backup_file.h"
 #include "core/store/disk/disk_store.h"
+#include "core/store/disk/recovery.h"
 #include "core/store/memory/memory_store.h"
 #include "core/store/redis/redis_store.h"
+#include "core/store/redis/restore.h"
 #include "service/policy_source.h"
 
 namespace sluice {
@@ -38,36 +41,58 @@ absl::StatusOr<std::string> DefaultDirectory() {
 }
 
 // An error never quotes the file.
-absl::StatusOr<std::string> ReadPassword(const std::string& path) {
+absl::StatusOr<std::string> ReadPassword(absl::string_view flag, const std::string& path) {
   constexpr size_t kMaxPasswordFileBytes = 4096;
   SLUICE_ASSIGN_OR_RETURN(const std::string text, ReadFile(path, kMaxPasswordFileBytes));
   const absl::string_view password = absl::StripAsciiWhitespace(WithoutByteOrderMark(text));
   if (password.empty() || std::any_of(password.begin(), password.end(), absl::ascii_iscntrl)) {
-    return absl::InvalidArgumentError(absl::StrCat("--store-password-file: ", Printable(path),
-                                                   " must hold one line of UTF-8, the password"));
+    return absl::InvalidArgumentError(
+        absl::StrCat(flag, ": ", Printable(path), " must hold one line of UTF-8, the password"));
   }
   return std::string(password);
 }
 
-absl::StatusOr<std::unique_ptr<Store>> OpenRedis(const ServerOptions& options) {
+absl::StatusOr<RedisOptions> RedisOptionsOf(const ServerOptions& options) {
   RedisOptions redis = options.redis;
   redis.caller_clock = options.caller_clock;
-  redis.password = Variable("SLUICE_STORE_PASSWORD");
+  redis.login.password = Variable("SLUICE_STORE_PASSWORD");
+  redis.sentinel_login.password = Variable("SLUICE_STORE_SENTINEL_PASSWORD");
   if (const absl::Status status = redis.SetUrl(options.store); !status.ok()) {
     return absl::InvalidArgumentError(absl::StrCat("--store: ", status.message()));
   }
-  if (!options.redis_password_file.empty()) {
-    SLUICE_ASSIGN_OR_RETURN(redis.password, ReadPassword(options.redis_password_file));
+  if (const std::string& file = options.redis_password_file; !file.empty()) {
+    SLUICE_ASSIGN_OR_RETURN(redis.login.password, ReadPassword("--store-password-file", file));
+  }
+  if (const std::string& file = options.sentinel_password_file; !file.empty()) {
+    SLUICE_ASSIGN_OR_RETURN(redis.sentinel_login.password,
+                            ReadPassword("--store-sentinel-password-file", file));
   }
   // In redis://WORD@HOST the word may be a password, so this does not quote it.
-  if (!redis.user.empty() && redis.password.empty()) {
+  if (!redis.login.user.empty() && redis.login.password.empty()) {
     return absl::InvalidArgumentError(
         "--store: the URL has a user but no password: give --store-password-file, or set "
         "SLUICE_STORE_PASSWORD");
   }
-  SLUICE_ASSIGN_OR_RETURN(std::unique_ptr<Store> store, OpenRedisStore(redis));
-  Log(LogLevel::kInfo, absl::StrCat("state is kept in Redis at ", redis.address.ToString()));
-  return store;
+  if (!redis.sentinel_login.user.empty() && redis.sentinel_login.password.empty()) {
+    return absl::InvalidArgumentError(
+        "--store-sentinel-user needs --store-sentinel-password-file, or "
+        "SLUICE_STORE_SENTINEL_PASSWORD");
+  }
+  if (redis.primary_name.empty() &&
+      !(options.sentinel_password_file + redis.sentinel_login.user).empty()) {
+    return absl::InvalidArgumentError("the flags for Sentinel need --store redis+sentinel://...");
+  }
+  return redis;
+}
+
+// Redis has no cap of ours, so no counter is left out.
+absl::Status Restore(ReadableDirectory& backup, const RedisOptions& redis, const Clock* clock,
+                     const PolicySet& policies) {
+  SLUICE_ASSIGN_OR_RETURN(const std::optional<Manifest> stored, ReadManifest(backup));
+  const Manifest manifest = stored.value_or(Manifest());
+  MemoryStore memory({.clock = clock}, manifest.key, nullptr);
+  SLUICE_RETURN_IF_ERROR(Recover(backup, manifest, policies, clock, memory).status());
+  return RestoreIntoRedis(redis, memory.tables(), manifest.key, policies);
 }
 
 }  // namespace
@@ -77,23 +102,38 @@ absl::StatusOr<std::unique_ptr<Store>> OpenStore(const ServerOptions& options, c
   const MemoryOptions memory = {.clock = options.caller_clock ? nullptr : &clock,
                                 .max_bytes = options.max_memory,
                                 .sweep_in_background = true};
+  std::unique_ptr<ReadableDirectory> backup;
+  if (!options.restore.empty()) {
+    SLUICE_ASSIGN_OR_RETURN(backup, OpenBackupFile(options.restore));
+    Log(LogLevel::kInfo, absl::StrCat("restoring ", options.restore));
+  }
   std::string store = options.store;
   if (absl::EqualsIgnoreCase(store, "memory") || (store.empty() && options.caller_clock)) {
+    if (backup)
+      return absl::InvalidArgumentError("--restore needs a directory or Redis as --store");
     Log(LogLevel::kInfo, "state is in memory only, and a restart forgets it");
     return std::make_unique<MemoryStore>(memory);
   }
-  if (IsRedisUrl(store)) return OpenRedis(options);
+  if (IsRedisUrl(store)) {
+    SLUICE_ASSIGN_OR_RETURN(const RedisOptions redis, RedisOptionsOf(options));
+    if (backup) SLUICE_RETURN_IF_ERROR(Restore(*backup, redis, memory.clock, policies));
+    SLUICE_ASSIGN_OR_RETURN(std::unique_ptr<Store> shared, OpenRedisStore(redis));
+    Log(LogLevel::kInfo, "state is kept in " + redis.Describe());
+    return shared;
+  }
   // Taking "cache:6379" for a directory would leave each replica with a limit of its own.
   if (absl::StrContains(store.substr(0, store.find('/')), ':')) {
     return absl::InvalidArgumentError(
-        "--store takes memory, a directory, or a URL that starts with redis:// or rediss://");
+        "--store takes memory, a directory, or a URL that starts with redis://, rediss:// or "
+        "redis+sentinel://");
   }
   if (store.empty()) {
     SLUICE_ASSIGN_OR_RETURN(store, DefaultDirectory());
   }
   SLUICE_ASSIGN_OR_RETURN(std::unique_ptr<Directory> directory, OpenDirectory(store));
-  SLUICE_ASSIGN_OR_RETURN(auto disk,
-                          DiskStore::Open(std::move(directory), {.memory = memory}, policies));
+  SLUICE_ASSIGN_OR_RETURN(
+      auto disk,
+      DiskStore::Open(std::move(directory), {.memory = memory, .backup = backup.get()}, policies));
   Log(LogLevel::kInfo, absl::StrCat("state is kept in ", store));
   const auto counted = disk->Limits();
   std::vector<LimitName> names;

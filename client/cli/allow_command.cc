@@ -22,7 +22,7 @@ struct AllowFlags {
 };
 
 std::string Verdict(const Client::Decision& decision) {
-  if (decision.degraded) {
+  if (decision.degraded && decision.limit.empty()) {
     return absl::StrCat(decision.allowed ? "allowed" : "refused",
                         " by on_store_error: the server's store has failed");
   }

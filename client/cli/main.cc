@@ -8,6 +8,7 @@
 #include "absl/synchronization/mutex.h"
 #include "client/cli/adjust_command.h"
 #include "client/cli/allow_command.h"
+#include "client/cli/backup_command.h"
 #include "client/cli/bench_command.h"
 #include "client/cli/check_command.h"
 #include "client/cli/command.h"
@@ -32,6 +33,7 @@ const std::initializer_list<Listing> kCommands = {
     {"adjust", DeclareAdjust, "Settle a cost that is known only afterwards"},
     {"reset", DeclareReset, "Make a client as new"},
     {"status", DeclareStatus, "Show a server's policies, counts and most refused clients"},
+    {"backup", DeclareBackup, "Copy a running server's disk store to a file"},
     {"check", DeclareCheck, "Validate a policy file or Envoy rule files, offline"},
     {"replay", DeclareReplay, "Run an access log through policies, offline"},
     {"bench", DeclareBench, "Load a server, and report its rate and latency"},

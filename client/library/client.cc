@@ -156,4 +156,18 @@ absl::StatusOr<v1::GetStatusResponse> Client::GetStatus(std::optional<Duration> 
                    timeout);
 }
 
+absl::Status Client::Backup(const std::function<absl::Status(const std::string&)>& write,
+                            Duration timeout) {
+  v1::BackupRequest request;
+  while (true) {
+    SLUICE_ASSIGN_OR_RETURN(
+        const v1::BackupResponse piece,
+        CallUnary(parts_->connection, &v1::Admin::Stub::Backup, request, timeout));
+    SLUICE_RETURN_IF_ERROR(write(piece.data()));
+    request.set_id(piece.id());
+    request.set_offset(request.offset() + std::ssize(piece.data()));
+    if (request.offset() >= piece.size()) return absl::OkStatus();
+  }
+}
+
 }  // namespace sluice

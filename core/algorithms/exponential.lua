@@ -1,7 +1,9 @@
 -- The exponential limiter. `amount` is the rate itself.
-makers[EXPONENTIAL] = function()
+if USES_EXPONENTIAL then
   local rule = {}
+  rules[EXPONENTIAL] = rule
 
+  local ceil, exp = math.ceil, math.exp
   local inverse_factorials, factorial = {}, 1
   for i = 1, 18 do
     factorial = factorial * i
@@ -41,22 +43,22 @@ makers[EXPONENTIAL] = function()
     return rate_after(counter, terms.cost, now) <= terms.ceiling
   end
 
+  function rule.measure(counter, cost, now) return min(rate_after(counter, cost, now), MAX_USAGE) end
+
   function rule.spend(counter, _, cost, now)
-    counter.amount = min(rate_after(counter, cost, now), MAX_USAGE)
+    counter.amount = rule.measure(counter, cost, now)
     counter.time = now
   end
 
-  function rule.refund(counter, terms, now) lower(counter, terms.refund, now) end
+  function rule.refund(counter, _, amount, now) lower(counter, amount, now) end
 
-  -- terms.refund is what the charge added to the rate, and it has decayed with the rest.
-  function rule.undo(counter, terms, now, spent_at)
+  -- What the charge added to the rate has decayed with the rest.
+  function rule.undo(counter, terms, amount, now, spent_at)
     local gap = max(0, (counter.time or 0) - spent_at)
-    lower(counter, terms.refund * exp(-gap / terms.window), now)
+    lower(counter, amount * exp(-gap / terms.window), now)
   end
 
   function rule.convert(counter, terms, now)
     counter.time = now - muldiv(now - counter.time, terms.window, counter.window)
   end
-
-  return rule
 end

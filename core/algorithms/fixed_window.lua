@@ -1,6 +1,7 @@
 -- The fixed window. `scale` is 1 if it is aligned.
-makers[FIXED_WINDOW] = function()
+if USES_FIXED_WINDOW then
   local rule = {}
+  rules[FIXED_WINDOW] = rule
 
   local function used(counter, now)
     return counter.time and counter.time + counter.window > now and counter.amount or 0
@@ -20,13 +21,13 @@ makers[FIXED_WINDOW] = function()
     counter.amount = min(before + cost, MAX_USAGE)
   end
 
-  function rule.refund(counter, terms, now)
-    counter.amount = used(counter, now) - terms.refund
+  function rule.refund(counter, _, amount, now)
+    counter.amount = used(counter, now) - amount
     if counter.amount <= 0 then counter.time = false end
   end
 
-  function rule.undo(counter, terms, now, spent_at)
-    if counter.time and counter.time <= spent_at then rule.refund(counter, terms, now) end
+  function rule.undo(counter, terms, amount, now, spent_at)
+    if counter.time and counter.time <= spent_at then rule.refund(counter, terms, amount, now) end
   end
 
   function rule.convert(counter, terms, now)
@@ -34,6 +35,4 @@ makers[FIXED_WINDOW] = function()
   end
 
   function rule.fresh_at(counter) return counter.time + counter.window end
-
-  return rule
 end

@@ -1,13 +1,14 @@
--- The sliding window, on the log of core/store/redis/sliding_log.lua.
-makers[SLIDING_WINDOW] = function()
+-- The sliding window, on the log of core/store/redis/lua/sliding_log.lua.
+if USES_SLIDING_WINDOW then
   local rule = {}
+  rules[SLIDING_WINDOW] = rule
 
   -- The first mark that is later than `time` and brings the sum to `sum`, or last + 1. It is
   -- usually near the oldest, so the strides start short.
   local function search(log, time, sum)
     local low, high, stride = log.first, log.last + 1, 0
     while low < high do
-      local probe = min(low + stride, math.floor((low + high) / 2))
+      local probe = min(low + stride, floor((low + high) / 2))
       local probe_time, probe_sum = mark_of(log, probe)
       if probe_time > time and probe_sum >= sum then high = probe else low = probe + 1 end
       stride = 2 * stride + 1
@@ -38,7 +39,7 @@ makers[SLIDING_WINDOW] = function()
 
   local function time_of_new_mark(log, terms, now)
     if terms.capacity <= 65536 and log.last - log.first + 1 < 131072 then return now end
-    local grain = math.floor(terms.window / 65536) + 1
+    local grain = floor(terms.window / 65536) + 1
     return now + fmod(grain - fmod(now, grain), grain)
   end
 
@@ -61,13 +62,13 @@ makers[SLIDING_WINDOW] = function()
     end
   end
 
-  function rule.refund(log, terms) cut_to(log, log.sum - terms.refund) end
+  function rule.refund(log, _, amount) cut_to(log, log.sum - amount) end
 
   -- The charge is in the first mark from `spent_at` on, unless that has expired.
-  function rule.undo(log, terms, now, spent_at)
+  function rule.undo(log, _, amount, now, spent_at)
     local own = search(log, spent_at - 1, 0)
     if own > log.last or now - spent_at >= log.window then return end
-    local amount = min(terms.refund, sum_before(log, own + 1) - sum_before(log, own))
+    amount = min(amount, sum_before(log, own + 1) - sum_before(log, own))
     local marks = {}
     for i = own, log.last do marks[#marks + 1] = {mark_of(log, i)} end
     set_last(log, own - 1)
@@ -81,7 +82,7 @@ makers[SLIDING_WINDOW] = function()
     log.pruned_at = false
   end
 
-  function rule.clear(log) cut_to(log, 0) end
+  function rule.clear(log) drop_before(log, log.last + 1) end
 
   function rule.fresh_at(log) return log.time + log.window end
 
@@ -108,6 +109,4 @@ makers[SLIDING_WINDOW] = function()
     out[count_at] = (n - count_at) / 2
     return n
   end
-
-  return rule
 end

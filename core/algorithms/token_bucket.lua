@@ -1,7 +1,8 @@
 -- The token bucket. `scale` is the ticks in a microsecond and `window` the ticks in a token. A span
 -- is whole microseconds, rounded up, and the slack in ticks that the rounding added.
-makers[TOKEN_BUCKET] = function()
+if USES_TOKEN_BUCKET then
   local rule = {}
+  rules[TOKEN_BUCKET] = rule
 
   local function span_of(count, ticks, scale)
     local micros, rest = muldiv(count, ticks, scale)
@@ -38,15 +39,15 @@ makers[TOKEN_BUCKET] = function()
     owe(bucket, terms.scale, micros, slack, now)
   end
 
-  function rule.refund(bucket, terms, now)
-    local micros, slack = span_of(terms.refund, terms.window, terms.scale)
+  function rule.refund(bucket, terms, amount, now)
+    local micros, slack = span_of(amount, terms.window, terms.scale)
     owe(bucket, terms.scale, -micros, -slack, now)
   end
 
   -- Without the charge the bucket might have stood full, earning nothing, until its last change.
-  function rule.undo(bucket, terms, now, spent_at)
-    local micros, slack = span_of(terms.refund, terms.window, terms.scale)
-    micros = micros - max(0, bucket.changed_at - spent_at)
+  function rule.undo(bucket, terms, amount, now, spent_at, full_at)
+    local micros, slack = span_of(amount, terms.window, terms.scale)
+    micros = micros - max(0, bucket.changed_at - max(spent_at, full_at))
     if micros > 0 then owe(bucket, terms.scale, -micros, -slack, now) end
   end
 
@@ -64,6 +65,4 @@ makers[TOKEN_BUCKET] = function()
   end
 
   function rule.fresh_at(bucket) return bucket.time end
-
-  return rule
 end

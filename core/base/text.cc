@@ -3,6 +3,7 @@
 #include <utf8proc.h>
 
 #include <algorithm>
+#include <charconv>
 #include <optional>
 
 #include "absl/strings/ascii.h"
@@ -171,6 +172,21 @@ std::string JsonString(absl::string_view text) {
 
 absl::string_view WithoutByteOrderMark(absl::string_view text) {
   return absl::StripPrefix(text, "\xef\xbb\xbf");
+}
+
+std::optional<std::string> PercentDecoded(absl::string_view text) {
+  std::string decoded;
+  for (size_t i = 0; i < text.size(); ++i) {
+    auto byte = static_cast<unsigned char>(text[i]);
+    if (byte == '%') {
+      const absl::string_view hex = text.substr(i + 1, 2);
+      const char* end = std::from_chars(hex.data(), hex.data() + hex.size(), byte, 16).ptr;
+      if (end - hex.data() != 2) return std::nullopt;
+      i += 2;
+    }
+    decoded += static_cast<char>(byte);
+  }
+  return decoded;
 }
 
 bool IsUtf8(absl::string_view text) {

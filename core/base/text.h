@@ -4,6 +4,7 @@
 #define SLUICE_CORE_BASE_TEXT_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -47,6 +48,9 @@ std::string JsonString(absl::string_view text);
 
 // `text` less the UTF-8 byte-order mark that some editors put at the start of a file.
 absl::string_view WithoutByteOrderMark(absl::string_view text);
+
+// Undoes %XX escapes. Empty if one is malformed.
+std::optional<std::string> PercentDecoded(absl::string_view text);
 
 bool IsUtf8(absl::string_view text);
 

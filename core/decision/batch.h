@@ -181,6 +181,10 @@ class Batch {
   absl::Span<const Check> checks() const { return checks_; }
   const PolicySet& policies() const { return *policies_; }
 
+  // If it is set, a store that has kept a request waiting asks it before deciding, on any thread.
+  // An error is then the request's decision.
+  std::function<absl::Status(size_t request)> check_still_wanted;
+
  private:
   friend class Limiter;
   friend class Resolver;

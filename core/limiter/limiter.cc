@@ -93,6 +93,9 @@ void Limiter::Reload(std::unique_ptr<PolicySet> policies) ABSL_NO_THREAD_SAFETY_
       *policies, policies_ != nullptr ? policies_->history() : *store_->history());
   policies->history_ = history;
   store_->PrepareReload(history);
+  answers_without_store_ = std::any_of(
+      policies->policies().begin(), policies->policies().end(),
+      [](const auto& policy) { return policy->on_store_error() != OnStoreError::kFail; });
   std::shared_ptr<const PolicySet> other = Share(std::move(policies));
 
   for (BriefLock& lock : reader_locks_) lock.lock();
@@ -116,6 +119,11 @@ void Limiter::FreeRetiredPolicies() {
   std::vector<std::unique_ptr<const PolicySet>> unused;  // It outlives the lock.
   const ScopedLock lock(retired_->mutex);
   unused.swap(retired_->policies);
+}
+
+bool Limiter::ready() const {
+  const StoreStatus store = store_->status();
+  return store.ready || (answers_without_store_ && !store.stalled);
 }
 
 std::shared_ptr<const PolicySet> Limiter::policies() const {

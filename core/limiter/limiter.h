@@ -2,6 +2,7 @@
 #define SLUICE_CORE_LIMITER_LIMITER_H_
 
 #include <array>
+#include <atomic>
 #include <memory>
 #include <vector>
 
@@ -40,6 +41,9 @@ class Limiter {
   // the last of those calls leaves it to this.
   void FreeRetiredPolicies();
 
+  // Whether requests get answers: from the store, or else as some policy's `on_store_error` says.
+  bool ready() const;
+
   std::shared_ptr<const PolicySet> policies() const;
   Store& store() const { return *store_; }
 
@@ -59,6 +63,7 @@ class Limiter {
 
   mutable std::array<ReaderLock, 64> reader_locks_;
   std::shared_ptr<const PolicySet> policies_;  // Read under any of them, and written under all.
+  std::atomic<bool> answers_without_store_ = false;
   Mutex reloading_;
   const std::shared_ptr<Retired> retired_ = std::make_shared<Retired>();
   const std::unique_ptr<Store> store_;

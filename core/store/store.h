@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "core/decision/batch.h"
 #include "core/policy/settings_history.h"
@@ -27,6 +28,15 @@ struct StoreStatus {
   int64_t disk_bytes = 0;
 };
 
+// A copy of a store as it was at one moment, as the bytes of a file. Not thread-safe.
+class Backup {
+ public:
+  virtual ~Backup() = default;
+  virtual uint64_t size() const = 0;
+  // Some of the bytes from `offset` on, which is below size(): at least one, and at most `most`.
+  virtual absl::StatusOr<std::string> Read(uint64_t offset, size_t most) = 0;
+};
+
 // Keeps the counters, and decides each request against them atomically. Thread-safe. A store's
 // time never goes back: a request is decided no earlier than the latest one that changed anything.
 //
@@ -40,6 +50,8 @@ class Store {
 
   // Whether requests carry their time, rather than the store reading a clock.
   virtual bool uses_caller_time() const = 0;
+  // Whether it may keep a request waiting, so that its caller's going matters.
+  virtual bool is_remote() const { return false; }
 
   // Decides each request of the batch that has no error yet, in order. One that it cannot decide
   // gets UNAVAILABLE. Never waits on the network or a disk. Returns true if the batch is decided.
@@ -58,6 +70,12 @@ class Store {
   // The latest history, if the store keeps it. The first reload goes on from an earlier process's.
   virtual std::shared_ptr<const SettingsHistory> history() const {
     return std::make_shared<SettingsHistory>();
+  }
+
+  // Has every decision that was answered before the call. It may wait for the disk.
+  virtual absl::StatusOr<std::unique_ptr<Backup>> BeginBackup() {
+    return absl::FailedPreconditionError(
+        "only a server whose --store is a directory can be backed up");
   }
 
   virtual StoreStatus status() const = 0;

@@ -27,7 +27,7 @@ using Reply = std::function<void(const absl::Status&)>;
 class Call {
  public:
   struct Size {
-    size_t charges = 0;   // With none, it is answered at once.
+    size_t charges = 0;   // With none, it is answered alone.
     size_t detailed = 0;  // Those of them whose limits its answer describes.
   };
 
@@ -39,7 +39,9 @@ class Call {
     return absl::OkStatus();
   }
   // Is given the decisions on what it added, perhaps on the store's thread.
-  virtual absl::Status Answer(absl::Span<const Decision> decisions) = 0;
+  virtual absl::Status Answer(absl::Span<const Decision> /*decisions*/) { return absl::OkStatus(); }
+  // For a call with nothing to decide. One that has to wait overrides this, and replies later.
+  virtual void AnswerAlone(const Reply& reply) { reply(Answer({})); }
 
  private:
   friend class CallContext;

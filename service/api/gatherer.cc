@@ -1,5 +1,6 @@
 #include "service/api/gatherer.h"
 
+#include <algorithm>
 #include <cassert>
 #include <utility>
 #include <vector>
@@ -22,6 +23,15 @@ constexpr size_t kDetailBytes = 1024;
 // The calls of one batch.
 class Gatherer::Round {
  public:
+  Round() {
+    batch.check_still_wanted = [this](size_t request) {
+      const auto member =
+          std::partition_point(members_.begin(), members_.end(),
+                               [&](const Member& one) { return one.first + one.count <= request; });
+      return member->context->CheckStillWanted(std::chrono::steady_clock::now());
+    };
+  }
+
   void Add(CallContext& context) { members_.push_back({&context}); }
 
   void Fill(const PolicySet& policies, Metrics& metrics) {
@@ -107,7 +117,7 @@ void CallContext::Start(Reply reply) {
   assert(call_ != nullptr && !reply_);
   reply_ = std::move(reply);
   const Call::Size size = call_->size();
-  if (size.charges == 0) return Finish(call_->Answer({}));
+  if (size.charges == 0) return call_->AnswerAlone(std::exchange(reply_, nullptr));
   if (memory.TryGrow(size.charges * kChargeBytes + size.detailed * kDetailBytes)) {
     return gatherer_.Add(*this, size.charges);
   }

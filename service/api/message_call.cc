@@ -92,7 +92,7 @@ absl::StatusOr<absl::string_view> KnownFields(absl::string_view bytes,
   const auto leave_out = [&](const WireField& field) {
     storage.append(std::exchange(uncopied, field.whole.end()), field.whole.begin());
   };
-  SLUICE_RETURN_IF_ERROR(ForEachField(bytes, type, [&](const WireField& field) -> absl::Status {
+  const auto sift = [&](const WireField& field) -> absl::Status {
     if (field.known == nullptr) leave_out(field);
     if (field.known == nullptr || field.known->message_type() == nullptr) return absl::OkStatus();
     SLUICE_RETURN_IF_ERROR(CountItem(*field.known, items[field.known->index()]));
@@ -105,7 +105,8 @@ absl::StatusOr<absl::string_view> KnownFields(absl::string_view bytes,
     google::protobuf::io::CodedOutputStream output(&appender);
     WireFormatLite::WriteBytes(field.known->number(), inner, &output);
     return absl::OkStatus();
-  }));
+  };
+  SLUICE_RETURN_IF_ERROR(ForEachField(bytes, type, sift));
   if (uncopied == bytes.begin()) return bytes;
   return absl::string_view(storage.append(uncopied, bytes.end()));
 }

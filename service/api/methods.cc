@@ -33,6 +33,17 @@ class StatusCall final : public TypedCall<v1::GetStatusRequest, v1::GetStatusRes
   const Handler& handler_;
 };
 
+class BackupCall final : public TypedCall<v1::BackupRequest, v1::BackupResponse> {
+ public:
+  explicit BackupCall(Backups* backups) : backups_(*backups) {}
+
+  Size size() const override { return {}; }
+  void AnswerAlone(const Reply& reply) override { backups_.Serve(request_, response_, reply); }
+
+ private:
+  Backups& backups_;
+};
+
 // gRPC has a health service built in, but its threads take turns at polling with the workers, which
 // makes every unary call half as dear again.
 class HealthCall final : public TypedCall<health::HealthCheckRequest, health::HealthCheckResponse> {
@@ -96,6 +107,7 @@ std::vector<Method> Methods(Handler& handler, EnvoyMode envoy) {
       Row<AdjustCall>("sluice.v1.RateLimiter.Adjust", kDecide),
       Row<ResetCall>("sluice.v1.Admin.Reset", kAdmin),
       Row<StatusCall>("sluice.v1.Admin.GetStatus", kAdmin, &handler),
+      Row<BackupCall>("sluice.v1.Admin.Backup", kAdmin, &handler.backups()),
       Row<HealthCall>("grpc.health.v1.Health.Check", kNone, &handler, health_names, false),
       Row<HealthCall>("grpc.health.v1.Health.Watch", kNone, &handler, health_names, true),
   };

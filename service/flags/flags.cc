@@ -216,9 +216,12 @@ class Flags {
     Add("clock", "server|caller", "Whose time counts; under caller, requests carry it [server]",
         Choice(options_.caller_clock, {{"server", false}, {"caller", true}}));
     Add("store", "STORE",
-        "memory, a directory or redis[s]://[USER@]HOST[:PORT][/DATABASE] "
+        "memory, a directory, redis[s]://[USER@]HOST[:PORT][/DATABASE] or "
+        "redis[s]+sentinel://HOST:PORT,HOST:PORT/NAME "
         "[$STATE_DIRECTORY, or ~/.local/state/sluice]",
         Text(options_.store));
+    Add("restore", "FILE", "Fill the store, which must be empty, from `sluice backup`'s file",
+        Text(options_.restore));
     Add("max-memory", "SIZE", "Cap on the clients' state [1GiB, or half of memory.max]",
         Size(options_.max_memory, kLeastMaxMemory));
   }
@@ -226,11 +229,16 @@ class Flags {
   void AddRedisFlags() {
     group_ = "With --store redis://...";
     RedisOptions& redis = options_.redis;
-    Add("store-timeout", "DURATION", "Longest wait for Redis [100ms]",
+    Add("store-timeout", "DURATION", "How long Redis may be silent [100ms]",
         Duration(redis.timeout, kMillisecond, kMinute));
     Add("store-prefix", "TEXT", "Start of every key [sluice:]", Text(redis.prefix));
     Add("store-password-file", "FILE", "Redis's password; or set SLUICE_STORE_PASSWORD",
         Text(options_.redis_password_file));
+    Add("store-sentinel-user", "NAME", "The user to be at the Sentinels",
+        Text(redis.sentinel_login.user));
+    Add("store-sentinel-password-file", "FILE",
+        "Their password; or set SLUICE_STORE_SENTINEL_PASSWORD",
+        Text(options_.sentinel_password_file));
     Add("store-tls-ca", "FILE", "Who signs Redis's certificate [the system's CAs]",
         Text(redis.tls_ca));
     Add("store-tls-cert", "FILE", "A PEM certificate to show to Redis", Text(redis.tls_cert));

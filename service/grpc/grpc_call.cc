@@ -76,6 +76,17 @@ class GrpcCall {
   virtual void Send(const grpc::ByteBuffer& response) = 0;
   virtual void Fail(const absl::Status& status) = 0;
 
+  // Being told of a cancellation costs an event for each call, which only a store that keeps
+  // requests waiting repays. A call that asks for that must end by Release.
+  void HearOfCancellation() {
+    if (!worker_.port.handler.limiter().store().is_remote()) return;
+    ++holds_;
+    context_.AsyncNotifyWhenDone(&closed_);
+  }
+  void Release() {
+    if (--holds_ == 0) delete this;
+  }
+
   void Reject(const absl::Status& error) {
     CountOnce(error);
     Fail(error);
@@ -148,14 +159,19 @@ class GrpcCall {
 
   MessageCall* message_ = nullptr;
   std::atomic<bool> is_counted_ = false;
+  int holds_ = 1;
   Event arrived_ = [this](bool ok) { OnArrived(ok); };
+  Event closed_ = [this](bool /*ok*/) {
+    if (context_.IsCancelled()) call_.Cancel();
+    Release();
+  };
 };
 
 namespace {
 
 class UnaryCall final : public GrpcCall {
  public:
-  explicit UnaryCall(const Endpoint& endpoint) : GrpcCall(endpoint) {}
+  explicit UnaryCall(const Endpoint& endpoint) : GrpcCall(endpoint) { HearOfCancellation(); }
 
  private:
   absl::Status Reserve() override {
@@ -202,7 +218,7 @@ class UnaryCall final : public GrpcCall {
         worker_.shedder.NoteDeadCall(peer_, steady_clock::now());
       }
     }
-    delete this;
+    Release();
   };
 };
 
@@ -242,7 +258,9 @@ class StreamingCall : public GrpcCall {
 class StreamCall final : public StreamingCall {
  public:
   explicit StreamCall(const Endpoint& endpoint)
-      : StreamingCall(endpoint, endpoint.worker.port.streams_left) {}
+      : StreamingCall(endpoint, endpoint.worker.port.streams_left) {
+    HearOfCancellation();
+  }
 
   void Notify(Instant too_long_ago) override {
     // A stream's reader may be slow for as long as its reply takes memory that nobody needs.
@@ -283,7 +301,7 @@ class StreamCall final : public StreamingCall {
   }
 
   void DeleteIfOver() {
-    if (over_ && !reading_) delete this;
+    if (over_ && !reading_) Release();
   }
 
   void Send(const grpc::ByteBuffer& response) override { stream_.Write(response, &written_); }

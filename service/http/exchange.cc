@@ -1,7 +1,6 @@
 #include "service/http/exchange.h"
 
 #include <algorithm>
-#include <charconv>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -113,21 +112,6 @@ std::string PercentEncoded(absl::string_view text) {
     }
   }
   return encoded;
-}
-
-std::optional<std::string> PercentDecoded(absl::string_view text) {
-  std::string decoded;
-  for (size_t i = 0; i < text.size(); ++i) {
-    auto byte = static_cast<unsigned char>(text[i]);
-    if (byte == '%') {
-      const absl::string_view hex = text.substr(i + 1, 2);
-      const char* end = std::from_chars(hex.data(), hex.data() + hex.size(), byte, 16).ptr;
-      if (end - hex.data() != 2) return std::nullopt;
-      i += 2;
-    }
-    decoded += static_cast<char>(byte);
-  }
-  return decoded;
 }
 
 }  // namespace sluice

@@ -106,8 +106,6 @@ class HttpExchange {
 
 // Escapes % and every byte that is not printable ASCII.
 std::string PercentEncoded(absl::string_view text);
-// Undoes %XX escapes. Empty if one is malformed.
-std::optional<std::string> PercentDecoded(absl::string_view text);
 
 }  // namespace sluice
 

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "absl/strings/escaping.h"
 #include "service/http/json.h"
 
 namespace sluice {
@@ -36,7 +37,9 @@ Json ValueOf(const google::protobuf::Message& message,
     case Field::CPPTYPE_ENUM:
       return reflection.GetEnum(message, &field)->name();
     case Field::CPPTYPE_STRING:
-      return reflection.GetString(message, &field);
+      return field.type() == Field::TYPE_BYTES
+                 ? absl::Base64Escape(reflection.GetString(message, &field))
+                 : reflection.GetString(message, &field);
     case Field::CPPTYPE_MESSAGE:
       return ToJson(reflection.GetMessage(message, &field), defaults);
   }

@@ -1,5 +1,6 @@
 #include "tests/support/redis.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <stdexcept>
 #include <utility>
@@ -22,12 +23,22 @@ RedisServer::RedisServer(const std::vector<std::string>& flags, int port,
     : port_(port) {
   const char* program = std::getenv("SLUICE_TEST_REDIS_SERVER");
   std::vector<std::string> command = std::move(launcher);
-  command.insert(command.end(), {program != nullptr ? program : "redis-server", "--bind",
-                                 "127.0.0.1", "--port", std::to_string(port), "--save", "", "--dir",
-                                 files_.path(), "--repl-diskless-sync-delay", "0"});
-  command.insert(command.end(), flags.begin(), flags.end());
+  command.emplace_back(program != nullptr ? program : "redis-server");
+  const auto first_flag = flags.begin() + (!flags.empty() && flags[0].starts_with('/') ? 1 : 0);
+  command.insert(command.end(), flags.begin(), first_flag);
+  command.insert(command.end(), {"--bind", "127.0.0.1", "--port", std::to_string(port), "--save",
+                                 "", "--dir", files_.path(), "--repl-diskless-sync-delay", "0"});
+  command.insert(command.end(), first_flag, flags.end());
+  if (const auto flag = std::find(flags.begin(), flags.end(), "--requirepass");
+      flag != flags.end()) {
+    password_ = flag[1];
+  }
   process_ = std::make_unique<Process>(command);
-  const auto ready = [&] { return process_->out().find("Ready to accept") != std::string::npos; };
+  const auto ready = [&] {
+    const std::string log = process_->out();
+    return log.find("Ready to accept") != std::string::npos ||
+           log.find("+monitor") != std::string::npos;
+  };
   Eventually([&] { return ready() || !process_->Running(); });
   if (!ready()) {
     throw std::runtime_error("Redis did not start: " + process_->out() + process_->err());
@@ -36,6 +47,7 @@ RedisServer::RedisServer(const std::vector<std::string>& flags, int port,
 
 std::string RedisServer::Run(const std::vector<std::string>& command) const {
   std::vector<std::string> words = {"redis-cli", "-p", std::to_string(port_)};
+  if (!password_.empty()) words.insert(words.end(), {"-a", password_});
   words.insert(words.end(), command.begin(), command.end());
   std::string answer = RunToEnd(words).out;
   while (answer.ends_with('\n')) answer.pop_back();
@@ -80,6 +92,33 @@ RedisServer& RedisCluster::AddNode() {
     other->Run({"CLUSTER", "MEET", "127.0.0.1", std::to_string(port), std::to_string(bus_port)});
   }
   return *nodes_.emplace_back(std::move(node));
+}
+
+RedisSentinels::RedisSentinels() {
+  std::vector<std::string> flags = {"--requirepass", "redis-word", "--masterauth", "redis-word"};
+  const std::string primary = std::to_string(nodes_.emplace_back(flags).port());
+  flags.insert(flags.end(), {"--replicaof", "127.0.0.1", primary});
+  AwaitInAnswer(nodes_.emplace_back(flags), {"INFO", "replication"}, "master_link_status:up");
+  const std::string settings = "sentinel monitor main 127.0.0.1 " + primary +
+                               " 2\n"
+                               "sentinel auth-pass main redis-word\n"
+                               "sentinel down-after-milliseconds main 1000\n"
+                               "sentinel failover-timeout main 3000\n";
+  for (const char* name : {"a.conf", "b.conf", "c.conf"}) {
+    sentinels_.emplace_back(std::vector<std::string>{files_.Write(name, settings), "--sentinel",
+                                                     "--requirepass", "sentinel-word"});
+  }
+  for (const RedisServer& one : sentinels_) {
+    AwaitInAnswer(one, {"SENTINEL", "CKQUORUM", "main"}, "OK 3 usable");
+    AwaitInAnswer(one, {"SENTINEL", "REPLICAS", "main"}, "master-link-status\nok");
+  }
+}
+
+std::string RedisSentinels::url(const std::string& name) const {
+  std::string hosts;
+  for (const RedisServer& one : sentinels_)
+    hosts.append(",127.0.0.1:").append(std::to_string(one.port()));
+  return "redis+sentinel://" + hosts.substr(1) + "/" + name;
 }
 
 }  // namespace sluice::testing

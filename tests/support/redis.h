@@ -5,6 +5,7 @@
 #define SLUICE_TESTS_SUPPORT_REDIS_H_
 
 #include <cstddef>
+#include <deque>
 #include <memory>
 #include <string>
 #include <vector>
@@ -17,7 +18,8 @@ namespace sluice::testing {
 // It is answering once it is made. Throws if it does not start.
 class RedisServer {
  public:
-  // `launcher` goes before the program, as {"taskset", "-c", "0"} does.
+  // `launcher` goes before the program, as {"taskset", "-c", "0"} does. The first flag may be the
+  // path of a file of settings.
   explicit RedisServer(const std::vector<std::string>& flags = {}, int port = FreePort(),
                        std::vector<std::string> launcher = {});
 
@@ -32,6 +34,7 @@ class RedisServer {
 
  private:
   int port_;
+  std::string password_;
   TempDir files_;
   std::unique_ptr<Process> process_;
 };
@@ -56,6 +59,23 @@ class RedisCluster {
   std::vector<std::string> flags_;
   std::vector<std::string> launcher_;
   std::vector<std::unique_ptr<RedisServer>> nodes_;
+};
+
+// A primary named "main", its replica, and three Sentinels that are ready to fail it over. Redis's
+// password is "redis-word", and theirs is "sentinel-word".
+class RedisSentinels {
+ public:
+  RedisSentinels();
+
+  // The first is the primary at first.
+  RedisServer& node(size_t i) { return nodes_[i]; }
+  RedisServer& sentinel(size_t i) { return sentinels_[i]; }
+  std::string url(const std::string& name = "main") const;
+
+ private:
+  TempDir files_;
+  std::deque<RedisServer> nodes_;
+  std::deque<RedisServer> sentinels_;
 };
 
 }  // namespace sluice::testing

@@ -84,7 +84,7 @@ class Client {
     int64_t remaining = 0;          // The largest cost that would pass now.
     std::string limit = {};         // On a refusal, the limit with the longest wait.
     bool exceeds_capacity = false;  // The cost can never fit.
-    bool degraded = false;          // A fallback decided: the server's, or `when_unreachable`.
+    bool degraded = false;          // Decided without the server's store, or by `when_unreachable`.
     absl::Status unreachable = {};  // If `when_unreachable` decided, the error that it replaced.
     std::vector<Limit> limits = {};
   };
@@ -132,10 +132,14 @@ class Client {
   // Settles a cost known only afterwards, and returns the largest cost that would then pass.
   absl::StatusOr<int64_t> Adjust(const Adjustment& adjustment);
 
-  // These two need the admin token.
+  // These three need the admin token.
   absl::Status Reset(const std::string& client, const std::string& policy = {},
                      std::optional<Duration> timeout = {});
   absl::StatusOr<v1::GetStatusResponse> GetStatus(std::optional<Duration> timeout = {});
+  // Gives `write` each piece of a copy of the server's disk store, until either fails. The timeout
+  // is for each piece, and the first may have to wait for a snapshot.
+  absl::Status Backup(const std::function<absl::Status(const std::string&)>& write,
+                      Duration timeout = std::chrono::minutes(1));
 
  private:
   struct Parts;

@@ -25,6 +25,25 @@ Descriptor OpenIn(const Descriptor& directory, const std::string& name, int flag
   return Descriptor(openat(directory.get(), name.c_str(), flags | O_CLOEXEC | O_NOFOLLOW, 0600));
 }
 
+absl::StatusOr<FileReader> ReaderOf(Descriptor opened, const std::string& path) {
+  if (!opened.is_open()) return FileError("read", path, errno);
+  return [file = std::make_shared<Descriptor>(std::move(opened)), path](
+             uint64_t offset, size_t most) -> absl::StatusOr<std::string> {
+    struct stat facts {};
+    if (fstat(file->get(), &facts) != 0) return FileError("read", path, errno);
+    const auto size = static_cast<uint64_t>(facts.st_size);
+    std::string bytes(std::min(most, size - std::min(size, offset)), '\0');
+    for (size_t filled = 0; filled < bytes.size();) {
+      const ssize_t count = pread(file->get(), &bytes[filled], bytes.size() - filled,
+                                  static_cast<off_t>(offset + filled));
+      if (count < 0) return FileError("read", path, errno);
+      if (count == 0) bytes.resize(filled);
+      filled += count;
+    }
+    return bytes;
+  };
+}
+
 class PosixFile final : public WritableFile {
  public:
   PosixFile(std::string path, Descriptor file) : path_(std::move(path)), file_(std::move(file)) {}
@@ -69,20 +88,9 @@ class PosixDirectory final : public Directory {
     return names;
   }
 
-  absl::StatusOr<std::string> Read(const std::string& name, uint64_t offset, size_t most) override {
-    const Descriptor file = OpenIn(directory_, name, O_RDONLY);
-    struct stat facts {};
-    if (!file.is_open() || fstat(file.get(), &facts) != 0) return Failed("read", name);
-    const auto size = static_cast<uint64_t>(facts.st_size);
-    std::string bytes(std::min(most, size - std::min(size, offset)), '\0');
-    for (size_t filled = 0; filled < bytes.size();) {
-      const ssize_t count = pread(file.get(), &bytes[filled], bytes.size() - filled,
-                                  static_cast<off_t>(offset + filled));
-      if (count < 0) return Failed("read", name);
-      if (count == 0) bytes.resize(filled);
-      filled += count;
-    }
-    return bytes;
+  absl::StatusOr<FileReader> Open(const std::string& name) override {
+    const std::string path = PathOf(name);
+    return ReaderOf(OpenIn(directory_, name, O_RDONLY), path);
   }
 
   absl::StatusOr<std::unique_ptr<WritableFile>> Create(const std::string& name) override {
@@ -141,6 +149,16 @@ absl::Status LockOrRefuse(const Descriptor& file, const std::string& path) {
 }
 
 }  // namespace
+
+absl::StatusOr<std::string> ReadableDirectory::Read(const std::string& name, uint64_t offset,
+                                                    size_t most) {
+  SLUICE_ASSIGN_OR_RETURN(const FileReader read, Open(name));
+  return read(offset, most);
+}
+
+absl::StatusOr<FileReader> OpenFile(const std::string& path) {
+  return ReaderOf(Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC)), path);
+}
 
 // Over NFS only a file's lock reaches other hosts. The directory's is the one that 0.1.0 takes, and
 // keeps a migration from starting under a running server.

@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -26,18 +27,26 @@ class WritableFile {
   virtual absl::Status Sync() = 0;
 };
 
-// A directory that this process alone uses. Errors name the file. Thread-safe.
-class Directory {
+// Gives a file's bytes from `offset` on, or the first `most` of them.
+using FileReader = std::function<absl::StatusOr<std::string>(uint64_t offset, size_t most)>;
+
+// Files to read. Errors name the file. Thread-safe.
+class ReadableDirectory {
  public:
-  virtual ~Directory() = default;
+  virtual ~ReadableDirectory() = default;
 
   // A file's path, for messages.
   virtual std::string PathOf(absl::string_view name) const = 0;
   virtual absl::StatusOr<std::vector<std::string>> List() = 0;
-  // The bytes from `offset` on, or the first `most` of them. NOT_FOUND if there is no such file.
-  virtual absl::StatusOr<std::string> Read(const std::string& name, uint64_t offset,
-                                           size_t most) = 0;
+  // NOT_FOUND if there is no such file. It can still be read once it has been removed.
+  virtual absl::StatusOr<FileReader> Open(const std::string& name) = 0;
 
+  absl::StatusOr<std::string> Read(const std::string& name, uint64_t offset, size_t most);
+};
+
+// A directory that this process alone uses.
+class Directory : public ReadableDirectory {
+ public:
   // Makes an empty file, in place of any with that name.
   virtual absl::StatusOr<std::unique_ptr<WritableFile>> Create(const std::string& name) = 0;
   virtual absl::Status Rename(const std::string& from, const std::string& to) = 0;
@@ -50,6 +59,8 @@ class Directory {
   // An error if the next start would not find these files, as when the directory has been deleted.
   virtual absl::Status CheckInPlace() = 0;
 };
+
+absl::StatusOr<FileReader> OpenFile(const std::string& path);
 
 // Makes the directory if need be, private to its owner, and locks it until the result is destroyed
 // or the process ends.

@@ -8,10 +8,9 @@
 #include "core/base/log.h"
 #include "core/base/status_macros.h"
 #include "core/base/text.h"
-#include "core/store/disk/format_1.h"
-#include "core/store/disk/replayer.h"
+#include "core/store/disk/backup_file.h"
+#include "core/store/disk/recovery.h"
 #include "core/store/disk/snapshot.h"
-#include "core/store/disk/table_filler.h"
 
 namespace sluice {
 namespace {
@@ -36,14 +35,30 @@ thread_local ChangeEncoder uncommitted;
 absl::StatusOr<std::unique_ptr<DiskStore>> DiskStore::Open(std::unique_ptr<Directory> directory,
                                                            const DiskOptions& options,
                                                            const PolicySet& policies) {
-  SLUICE_ASSIGN_OR_RETURN(const std::optional<Manifest> stored, ReadManifest(*directory));
+  SLUICE_ASSIGN_OR_RETURN(std::optional<Manifest> stored, ReadManifest(*directory));
+  ReadableDirectory& source = options.backup != nullptr ? *options.backup : *directory;
+  if (options.backup != nullptr) {
+    if (stored && stored->first_log < stored->end_log) {
+      return absl::FailedPreconditionError(
+          absl::StrCat("--restore needs an empty directory, but ", Printable(directory->PathOf("")),
+                       " holds state. Leave the flag out to go on with that"));
+    }
+    SLUICE_ASSIGN_OR_RETURN(stored, ReadManifest(source));
+  }
   const Manifest manifest = stored.value_or(Manifest{.key = RandomFingerprintKey()});
   std::unique_ptr<DiskStore> store(new DiskStore(std::move(directory), options, manifest.key));
-  SLUICE_RETURN_IF_ERROR(store->Recover(manifest, policies));
+  {
+    SLUICE_ASSIGN_OR_RETURN(
+        auto history, Recover(source, manifest, policies, options.memory.clock, store->memory_));
+    const ScopedLock lock(store->mutex_);
+    store->history_ = std::move(history);
+  }
 
   // The old files are never built on, as their last pages may be ones that a failed sync left only
   // in the kernel's cache. If this fails, the store serves all the same, and says so.
-  if (store->Compact().ok() && manifest.version < kDiskFormatVersion) {
+  const absl::Status compacted = store->Compact();
+  if (options.backup != nullptr) SLUICE_RETURN_IF_ERROR(compacted);
+  if (compacted.ok() && manifest.version < kDiskFormatVersion) {
     Log(LogLevel::kInfo,
         absl::StrCat("moved the state from format ", manifest.version, " to ", kDiskFormatVersion));
   }
@@ -72,31 +87,6 @@ DiskStore::~DiskStore() {
   compactor_.Stop();
   syncer_.Stop();
   journal_.Sync().IgnoreError();
-}
-
-absl::Status DiskStore::Recover(const Manifest& manifest, const PolicySet& policies) {
-  const auto history = std::make_shared<SettingsHistory>();
-  {
-    TableFiller filler(memory_);
-    SLUICE_RETURN_IF_ERROR(manifest.version == kDiskFormatVersion
-                               ? Replay(*directory_, manifest, filler, *history)
-                               : ReadFormat1(*directory_, manifest, policies, filler));
-  }
-  CounterTables& tables = memory_.tables();
-  if (const Clock* clock = options_.memory.clock) {
-    const Micros now = clock->Now();
-    if (const Micros ahead = tables.latest() - now; ahead > 0) {
-      Log(LogLevel::kWarning, absl::StrCat("the stored state is ", FormatDuration(ahead),
-                                           " ahead of the clock, so its times are moved back"));
-      tables.RewindTo(now);
-      history->Rewind(ahead);
-    }
-    tables.Advance(now);
-  }
-  memory_.FitToCap();
-  const ScopedLock lock(mutex_);
-  history_ = history;
-  return absl::OkStatus();
 }
 
 std::shared_ptr<const SettingsHistory> DiskStore::history() const {
@@ -143,6 +133,14 @@ StoreStatus DiskStore::status() const {
     status.problem = "the disk is not answering, and one thread's calls are waiting for it";
   }
   return status;
+}
+
+absl::StatusOr<std::unique_ptr<Backup>> DiskStore::BeginBackup() {
+  const ScopedLock compacting(compacting_);
+  if (!Sync().ok() || !listed_) {
+    return absl::UnavailableError("the files are behind, so they make no backup: " + Problem());
+  }
+  return BackUp(*directory_, *listed_);
 }
 
 absl::Status DiskStore::Sync() {

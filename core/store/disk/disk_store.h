@@ -29,6 +29,8 @@ struct DiskOptions {
   bool in_background = true;
   // How long a write may take before other threads stop waiting for it.
   std::chrono::microseconds stall_time = std::chrono::seconds(1);
+  // If it is set, the store opens with this state, and the directory must have none.
+  ReadableDirectory* backup = nullptr;
 };
 
 // A memory store that logs each change before it answers. Every answered decision survives the
@@ -53,6 +55,7 @@ class DiskStore final : public Store, private Recorder {
   void PrepareReload(const std::shared_ptr<const SettingsHistory>& history) override;
   void ApplyReload(SettingsHistory& history) override;
   std::shared_ptr<const SettingsHistory> history() const override;
+  absl::StatusOr<std::unique_ptr<Backup>> BeginBackup() override ABSL_LOCKS_EXCLUDED(compacting_);
   StoreStatus status() const override;
 
   // The limits that have counters, whether or not the policies have them.
@@ -68,7 +71,6 @@ class DiskStore final : public Store, private Recorder {
  private:
   DiskStore(std::unique_ptr<Directory> directory, const DiskOptions& options,
             const FingerprintKey& key);
-  absl::Status Recover(const Manifest& manifest, const PolicySet& policies);
 
   void Note(const CounterChange& change) override;
   void Commit(Micros now) override;

@@ -79,8 +79,8 @@ class Migration {
 
 }  // namespace
 
-absl::Status ReadFormat1(Directory& directory, const Manifest& manifest, const PolicySet& policies,
-                         TableFiller& tables) {
+absl::Status ReadFormat1(ReadableDirectory& directory, const Manifest& manifest,
+                         const PolicySet& policies, TableFiller& tables) {
   Migration migration(manifest.key, policies, tables);
   const uint64_t passes = std::min(kMaxPasses, 1 + (manifest.end_log - manifest.first_log) / 4);
   for (uint64_t pass = 0; pass < passes; ++pass) {

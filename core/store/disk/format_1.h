@@ -11,8 +11,8 @@ namespace sluice {
 
 // Reads the state that release 0.1.0 wrote. It changes no file. `policies` tell which overrides are
 // for ranges that are clients of their own.
-absl::Status ReadFormat1(Directory& directory, const Manifest& manifest, const PolicySet& policies,
-                         TableFiller& tables);
+absl::Status ReadFormat1(ReadableDirectory& directory, const Manifest& manifest,
+                         const PolicySet& policies, TableFiller& tables);
 
 }  // namespace sluice
 

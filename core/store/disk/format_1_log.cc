@@ -167,8 +167,8 @@ class LogReader {
 
 }  // namespace
 
-absl::StatusOr<Contents> ReadLog(Directory& directory, const Manifest& manifest, size_t part,
-                                 size_t parts) {
+absl::StatusOr<Contents> ReadLog(ReadableDirectory& directory, const Manifest& manifest,
+                                 size_t part, size_t parts) {
   LogReader reader(part, parts);
   for (uint64_t number = manifest.first_log; number < manifest.end_log; ++number) {
     const std::string name = LogName(number);

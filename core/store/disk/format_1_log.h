@@ -45,8 +45,8 @@ struct Contents {
 };
 
 // What the log leaves in the shards whose number is `part` modulo `parts`.
-absl::StatusOr<Contents> ReadLog(Directory& directory, const Manifest& manifest, size_t part,
-                                 size_t parts);
+absl::StatusOr<Contents> ReadLog(ReadableDirectory& directory, const Manifest& manifest,
+                                 size_t part, size_t parts);
 
 }  // namespace sluice::format_1
 

@@ -31,9 +31,10 @@ uint64_t FrameHeader(absl::string_view bytes, uint64_t number) {
 }
 
 // Reads a file from its start, a piece at a time.
-class FileReader {
+class PieceReader {
  public:
-  FileReader(Directory& directory, const std::string& name) : directory_(directory), name_(name) {}
+  PieceReader(ReadableDirectory& directory, const std::string& name)
+      : directory_(directory), name_(name) {}
 
   // The next `count` bytes, or fewer at the end. They are valid until the next call.
   absl::StatusOr<absl::string_view> Take(size_t count) {
@@ -49,7 +50,7 @@ class FileReader {
   uint64_t offset() const { return offset_; }
 
  private:
-  Directory& directory_;
+  ReadableDirectory& directory_;
   const std::string& name_;
   std::string piece_;
   absl::string_view rest_;
@@ -95,18 +96,21 @@ absl::Status FrameFile::MarkSynced(uint64_t size) {
   return file_->Write(0, FileHeader(number_, size).bytes());
 }
 
-absl::Status ReadFrames(Directory& directory, const std::string& name, uint64_t number,
+std::optional<uint64_t> SyncedBytes(absl::string_view header, uint64_t number) {
+  ByteReader fields(header);
+  fields.Take(sizeof kFileMagic + sizeof number);
+  const auto synced = fields.Get<uint64_t>();
+  return header == FileHeader(number, synced).bytes() ? std::optional(synced) : std::nullopt;
+}
+
+absl::Status ReadFrames(ReadableDirectory& directory, const std::string& name, uint64_t number,
                         absl::FunctionRef<absl::Status(absl::string_view)> apply) {
-  FileReader file(directory, name);
+  PieceReader file(directory, name);
   const absl::StatusOr<absl::string_view> header = file.Take(FrameFile::kHeaderBytes);
   if (absl::IsNotFound(header.status())) return DamageIn(directory, name, "it is missing");
   SLUICE_RETURN_IF_ERROR(header.status());
-  ByteReader fields(*header);
-  fields.Take(sizeof kFileMagic + sizeof number);
-  const auto synced = fields.Get<uint64_t>();
-  if (*header != FileHeader(number, synced).bytes()) {
-    return DamageIn(directory, name, "its header is wrong");
-  }
+  const std::optional<uint64_t> synced = SyncedBytes(*header, number);
+  if (!synced) return DamageIn(directory, name, "its header is wrong");
 
   while (true) {
     const uint64_t start = file.offset();
@@ -117,7 +121,7 @@ absl::Status ReadFrames(Directory& directory, const std::string& name, uint64_t 
     const auto frame_header = ByteReader(word).Get<uint64_t>();
     SLUICE_ASSIGN_OR_RETURN(const absl::string_view bytes, file.Take(frame_header & UINT32_MAX));
     if (bytes.empty() || FrameHeader(bytes, number) != frame_header) {
-      return start >= synced ? absl::OkStatus() : damage("is wrong or cut off");
+      return start >= *synced ? absl::OkStatus() : damage("is wrong or cut off");
     }
     if (const absl::Status applied = apply(bytes); !applied.ok()) return damage(applied.message());
   }

@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "absl/functional/function_ref.h"
@@ -66,9 +67,12 @@ class FrameFile {
   absl::Status sync_failure_;
 };
 
+// How much of the file its header says is durable. None if the header is wrong.
+std::optional<uint64_t> SyncedBytes(absl::string_view header, uint64_t number);
+
 // Passes each frame's bytes to `apply`, and stops quietly at a torn tail. A missing file, any other
 // fault, and an error from `apply` are reported as damage.
-absl::Status ReadFrames(Directory& directory, const std::string& name, uint64_t number,
+absl::Status ReadFrames(ReadableDirectory& directory, const std::string& name, uint64_t number,
                         absl::FunctionRef<absl::Status(absl::string_view)> apply);
 
 }  // namespace sluice

@@ -16,10 +16,7 @@
 namespace sluice {
 namespace {
 
-constexpr char kManifestName[] = "sluice.manifest";
 constexpr uint64_t kManifestMagic = 0x5453'4543'4955'4c53;  // "SLUICEST"
-
-constexpr size_t kMaxManifestBytes = 4096;
 
 // The number in the name of a log or a snapshot.
 std::optional<uint64_t> FileNumber(const std::string& name) {
@@ -31,7 +28,7 @@ std::optional<uint64_t> FileNumber(const std::string& name) {
 }
 
 // A manifest is written before any other file, so those without one are not a fresh start.
-absl::StatusOr<std::optional<Manifest>> NoManifest(Directory& directory) {
+absl::StatusOr<std::optional<Manifest>> NoManifest(ReadableDirectory& directory) {
   SLUICE_ASSIGN_OR_RETURN(const std::vector<std::string> names, directory.List());
   for (const std::string& name : names) {
     if (FileNumber(name)) return DamageIn(directory, kManifestName, "it is missing");
@@ -41,7 +38,7 @@ absl::StatusOr<std::optional<Manifest>> NoManifest(Directory& directory) {
 
 }  // namespace
 
-absl::StatusOr<std::optional<Manifest>> ReadManifest(Directory& directory) {
+absl::StatusOr<std::optional<Manifest>> ReadManifest(ReadableDirectory& directory) {
   const absl::StatusOr<std::string> file = directory.Read(kManifestName, 0, kMaxManifestBytes);
   if (absl::IsNotFound(file.status())) return NoManifest(directory);
   SLUICE_RETURN_IF_ERROR(file.status());
@@ -115,11 +112,12 @@ void RemoveUnlistedFiles(Directory& directory, const Manifest& manifest) {
   }
 }
 
-absl::Status DamageIn(const Directory& directory, absl::string_view name, absl::string_view what) {
+absl::Status DamageIn(const ReadableDirectory& directory, absl::string_view name,
+                      absl::string_view what) {
   return absl::DataLossError(absl::StrCat(
       Printable(directory.PathOf(name)), " is damaged: ", what,
-      ". Nothing was changed. Restore the directory from a backup, or move it aside to "
-      "start with every limit as new"));
+      ". Nothing was changed. Start in an empty directory, from a sound backup with --restore or "
+      "with every limit as new"));
 }
 
 }  // namespace sluice

@@ -15,6 +15,9 @@ namespace sluice {
 // The version of the format that docs/storage.md describes.
 inline constexpr uint32_t kDiskFormatVersion = 2;
 
+inline constexpr char kManifestName[] = "sluice.manifest";
+inline constexpr size_t kMaxManifestBytes = 4096;
+
 // The root of a state directory: its secret key, and which files hold its state. Those are the
 // snapshot with the first log's number, and then the logs.
 struct Manifest {
@@ -25,7 +28,7 @@ struct Manifest {
 };
 
 // None if the directory holds no state.
-absl::StatusOr<std::optional<Manifest>> ReadManifest(Directory& directory);
+absl::StatusOr<std::optional<Manifest>> ReadManifest(ReadableDirectory& directory);
 // Atomic and durable. After an error, either the old manifest or the new one is in force.
 absl::Status WriteManifest(Directory& directory, const Manifest& manifest);
 
@@ -37,7 +40,8 @@ absl::Status FindListedFiles(Directory& directory, const Manifest& manifest);
 void RemoveUnlistedFiles(Directory& directory, const Manifest& manifest);
 
 // An error that names a file, what is wrong with it, and the way out.
-absl::Status DamageIn(const Directory& directory, absl::string_view name, absl::string_view what);
+absl::Status DamageIn(const ReadableDirectory& directory, absl::string_view name,
+                      absl::string_view what);
 
 }  // namespace sluice
 

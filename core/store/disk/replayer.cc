@@ -181,7 +181,7 @@ class Replayer {
 }  // namespace
 
 // A log that was not read to its end leaves a gap, and the changes after a gap are not applied.
-absl::Status Replay(Directory& directory, const Manifest& manifest, TableFiller& tables,
+absl::Status Replay(ReadableDirectory& directory, const Manifest& manifest, TableFiller& tables,
                     SettingsHistory& history) {
   if (manifest.first_log == manifest.end_log) return absl::OkStatus();
   Replayer replayer(tables, history);

@@ -10,7 +10,7 @@
 namespace sluice {
 
 // Reads the snapshot and the logs that a manifest of the current format lists. It changes no file.
-absl::Status Replay(Directory& directory, const Manifest& manifest, TableFiller& tables,
+absl::Status Replay(ReadableDirectory& directory, const Manifest& manifest, TableFiller& tables,
                     SettingsHistory& history);
 
 }  // namespace sluice

@@ -3,8 +3,6 @@
 #include <limits>
 #include <utility>
 
-#include "absl/strings/match.h"
-
 namespace sluice::redis {
 namespace {
 
@@ -16,29 +14,46 @@ constexpr size_t kChecksPerCall = 512;
 // Retries are rationed, as they compete with the move that they wait for.
 constexpr Micros kRetryInterval = 2 * kMillisecond;
 constexpr int kRetriesAtOnce = 64;
+// For a caller with no deadline, behind a move that was never finished.
+constexpr Micros kLongestBlock = 10 * kSecond;
 
-template <typename Queue>
-void DropFinished(Queue& steps) {
-  while (!steps.empty() && steps.front().job->finished()) steps.pop_front();
+// It is full, cannot save, or lacks replicas.
+bool RefusesWrites(const Response& response) {
+  return response.Is("OOM") || response.Is("MISCONF") || response.Is("NOREPLICAS");
 }
 
 }  // namespace
 
-Dispatcher::Dispatcher(const EventLoop& loop, Nodes& nodes, const KeyLayout& layout,
+Dispatcher::Dispatcher(const EventLoop& loop, Client& client, const KeyLayout& layout,
                        bool caller_clock, Events events)
-    : nodes_(nodes),
+    : loop_(loop),
+      client_(client),
       layout_(layout),
       events_(std::move(events)),
+      undoer_(loop, client, layout),
       retry_(loop, [this] { RetryBlocked(); }) {
   if (caller_clock) latest_ = 0;
 }
 
-void Dispatcher::Enqueue(const std::shared_ptr<Job>& job, const std::vector<Job::Step>& steps) {
-  if (steps.empty()) return events_.on_decided(*job);
+// A caller hears of a refusal only once its charges are undone, unless that fails at first.
+void Dispatcher::Advance(Job& job) {
+  if (std::vector<Undo> undos = job.TakeUndos(); !undos.empty()) {
+    return undoer_.Send(std::move(undos), latest_, [this, &job] {
+      Advance(job);
+      loop_.Post([this] { Flush(); });
+    });
+  }
+  const std::vector<Job::Step> steps = job.NextRound();
+  if (steps.empty()) return events_.on_decided(job);
   for (const Job::Step& step : steps) {
-    queues_[step.group].waiting.push_back({job, step});
+    queues_[step.group].waiting.push_back({&job, step});
     MarkDue(step.group);
   }
+}
+
+void Dispatcher::Settle(const Queued& queued, const absl::Status& outcome) {
+  queued.job->Settle(queued.step, outcome);
+  if (!queued.job->awaits_steps()) Advance(*queued.job);
 }
 
 void Dispatcher::MarkDue(size_t group) {
@@ -46,101 +61,101 @@ void Dispatcher::MarkDue(size_t group) {
 }
 
 void Dispatcher::Flush() {
-  for (const size_t group : due_groups_) {
+  for (; !due_groups_.empty(); due_groups_.pop_front()) {
+    const size_t group = due_groups_.front();
     GroupQueue& queue = queues_[group];
-    queue.is_due = false;
-    DropFinished(queue.waiting);
     while (!queue.waiting.empty() && queue.calls_under_way < kCallsPerGroup) {
       Send({.group = group, .counts_as_under_way = true}, queue.waiting, kChecksPerCall);
     }
+    queue.is_due = false;
   }
-  due_groups_.clear();
+  undoer_.Flush();
 }
 
-// Fills the call from the front of `steps`, passing over those whose jobs have timed out.
+// Fills the call from the front of `steps`.
 void Dispatcher::Send(Call call, std::deque<Queued>& steps, size_t max_checks) {
-  script_call_.Clear();
-  for (DropFinished(steps); !steps.empty() && script_call_.check_count() < max_checks;
-       DropFinished(steps)) {
-    Queued& queued = call.steps.emplace_back(std::move(steps.front()));
+  const bool writes = call.write_failure.ok();
+  script_call_.Clear(writes ? ScriptNeeds::Purpose::kDecide : ScriptNeeds::Purpose::kRead);
+  Job::CallReceipt receipt = {undoer_};
+  while (!steps.empty() && script_call_.check_count() < max_checks) {
+    const Queued queued = steps.front();
     steps.pop_front();
-    const size_t checks_before = script_call_.check_count();
-    queued.job->Write(queued.step, script_call_);
-    queued.check_count = script_call_.check_count() - checks_before;
+    if (const absl::Status unwanted = queued.job->CheckStillWanted(queued.step); !unwanted.ok()) {
+      Settle(queued, unwanted);
+      continue;
+    }
+    queued.job->Write(queued.step, script_call_, writes ? &receipt : nullptr);
+    call.steps.push_back(queued);
   }
   if (call.steps.empty()) return;
 
   const size_t group = call.group;
   if (call.counts_as_under_way) ++queues_[group].calls_under_way;
-  std::string command = script_call_.ToCommand(layout_, group, latest_, call.with_script);
-  nodes_.Send(group, std::move(command),
-              [this, call = std::move(call)](const absl::StatusOr<Reply>& reply) mutable {
-                if (call.counts_as_under_way) --queues_[call.group].calls_under_way;
-                Answer(call, reply);
-                MarkDue(call.group);
-                Flush();
-              });
+  call.receipt = receipt.receipt;
+  Command command =
+      script_call_.ToCommand(layout_, group, latest_, call.receipt ? call.receipt->key : "");
+  client_.Send(SlotOfGroup(group), std::move(command), OnSilence::kFail,
+               [this, call = std::move(call)](const Response& response) mutable {
+                 if (call.counts_as_under_way) --queues_[call.group].calls_under_way;
+                 response.status.ok() ? Deliver(call, ScriptResult(response.reply.text()))
+                                      : HandleFailure(call, response);
+                 call.receipt = nullptr;
+                 MarkDue(call.group);
+                 Flush();
+               });
 }
 
-void Dispatcher::SendAlone(Queued step) {
-  const size_t group = step.step.group;
-  std::deque<Queued> alone = {std::move(step)};
-  Send({.group = group}, alone, 1);
-}
-
-void Dispatcher::Answer(Call& call, const absl::StatusOr<Reply>& reply) {
-  if (!reply.ok()) return Fail(call, reply.status());
-  if (!reply->is_error()) return Deliver(call, ScriptResult(reply->text()));
-
-  if (absl::StartsWith(reply->text(), "NOSCRIPT") && !call.with_script) {
-    std::deque<Queued> again(call.steps.begin(), call.steps.end());
-    Send(
-        {.group = call.group, .counts_as_under_way = call.counts_as_under_way, .with_script = true},
-        again, std::numeric_limits<size_t>::max());
-  } else if (!absl::StartsWith(reply->text(), "TRYAGAIN")) {
-    Fail(call, nodes_.OwnerOf(call.group).Failure(reply->text()));
-  } else if (call.steps.size() > 1) {
-    // The slot is moving. A step on its own may find all its keys on one side.
-    for (Queued& step : call.steps) SendAlone(std::move(step));
-  } else {
-    blocked_.push_back(std::move(call.steps.front()));
-    retry_.StartIfIdle(kRetryInterval);
-  }
+void Dispatcher::SendAlone(const Queued& step) {
+  std::deque<Queued> alone = {step};
+  Send({.group = step.step.group}, alone, 1);
 }
 
 void Dispatcher::Deliver(const Call& call, ScriptResult result) {
   for (const Queued& queued : call.steps) {
-    result.NextStep();
-    if (queued.job->finished()) {
-      for (size_t i = 0; i < queued.check_count; ++i) result.NextCheck(false);
-      continue;
-    }
     const Micros changed_at = queued.job->Read(queued.step, result);
-    if (latest_ && changed_at > *latest_) events_.on_change(latest_.emplace(changed_at));
-    Advance(queued.job);
+    if (latest_ && changed_at > *latest_ && call.write_failure.ok()) {
+      events_.on_change(latest_.emplace(changed_at));
+    }
+    Settle(queued, result.ok()
+                       ? call.write_failure
+                       : client_.Failure(SlotOfGroup(call.group), "its answer was cut short"));
   }
 }
 
-void Dispatcher::Fail(const Call& call, const absl::Status& failure) {
-  events_.on_failure(failure);
-  for (const Queued& queued : call.steps) {
-    if (queued.job->finished()) continue;
-    queued.job->Settle(queued.step, failure);
-    Advance(queued.job);
+void Dispatcher::HandleFailure(const Call& call, const Response& response) {
+  if (response.is_in_doubt) {
+    if (call.receipt) call.receipt->is_in_doubt = true;
+  } else {
+    for (const Queued& queued : call.steps) queued.job->Unwrite(queued.step);
   }
-}
 
-void Dispatcher::Advance(const std::shared_ptr<Job>& job) {
-  if (!job->awaits_steps()) Enqueue(job, job->NextRound());
+  // The slot is moving. A step on its own may find all its keys on one side.
+  if (response.Is("TRYAGAIN") && call.steps.size() > 1) {
+    for (const Queued& step : call.steps) SendAlone(step);
+    return;
+  }
+  const Micros blocked_since = call.steps.front().blocked_since.value_or(loop_.Now());
+  if (response.Is("TRYAGAIN") && loop_.Now() - blocked_since < kLongestBlock) {
+    blocked_.emplace_back(call.steps.front()).blocked_since = blocked_since;
+    return retry_.StartBy(kRetryInterval);
+  }
+
+  events_.on_failure(response.status);
+  if (RefusesWrites(response) && call.write_failure.ok()) {
+    std::deque<Queued> again(call.steps.begin(), call.steps.end());
+    return Send({call.group, call.counts_as_under_way, response.status}, again,
+                std::numeric_limits<size_t>::max());
+  }
+  for (const Queued& queued : call.steps) Settle(queued, response.status);
 }
 
 void Dispatcher::RetryBlocked() {
-  DropFinished(blocked_);
   for (int i = 0; i < kRetriesAtOnce && !blocked_.empty(); ++i) {
-    SendAlone(std::move(blocked_.front()));
+    SendAlone(blocked_.front());
     blocked_.pop_front();
   }
   if (!blocked_.empty()) retry_.Restart(kRetryInterval);
+  Flush();
 }
 
 }  // namespace sluice::redis

@@ -10,41 +10,43 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "core/store/redis/event_loop.h"
+#include "core/store/redis/client/client.h"
 #include "core/store/redis/job.h"
 #include "core/store/redis/key_layout.h"
-#include "core/store/redis/nodes.h"
 #include "core/store/redis/script_call.h"
+#include "core/store/redis/undoer.h"
 
 namespace sluice::redis {
 
 // Gathers the steps of all jobs into script calls, with no timer: a group's steps go at once unless
 // it has two calls under way, and then they go together when one returns. A step is sent again only
-// if Redis has said that it did not run. Not thread-safe.
+// if Redis has said that it did not run, and not at all once its caller has gone. Not thread-safe.
 class Dispatcher {
  public:
   struct Events {
-    // The job has decided its batch, and is yet to be finished.
+    // The job has decided its batch, and is not used again.
     std::function<void(Job&)> on_decided;
     std::function<void(const absl::Status&)> on_failure;
-    // Something was recorded at this time.
+    // Something was recorded at this time of the caller's.
     std::function<void(Micros)> on_change;
   };
 
   // The references must outlive it.
-  Dispatcher(const EventLoop& loop, Nodes& nodes, const KeyLayout& layout, bool caller_clock,
+  Dispatcher(const EventLoop& loop, Client& client, const KeyLayout& layout, bool caller_clock,
              Events events);
 
-  // Queues the steps of a job's round, and sees it through its later ones.
-  void Enqueue(const std::shared_ptr<Job>& job, const std::vector<Job::Step>& steps);
+  // Sees a job that has begun through its rounds.
+  void Start(Job& job) { Advance(job); }
   // Sends what can be sent.
   void Flush();
 
+  size_t unconfirmed_undos() const { return undoer_.unconfirmed(); }
+
  private:
   struct Queued {
-    std::shared_ptr<Job> job;
+    Job* job;
     Job::Step step;
-    size_t check_count = 0;  // Set when it is written.
+    std::optional<Micros> blocked_since;
   };
   struct GroupQueue {
     std::deque<Queued> waiting;
@@ -53,28 +55,33 @@ class Dispatcher {
   };
   struct Call {
     size_t group;
-    std::vector<Queued> steps;
     bool counts_as_under_way = false;
-    bool with_script = false;
+    // If it is not OK, Redis would not write. The steps then only look, and fail unless that is
+    // enough.
+    absl::Status write_failure;
+    std::vector<Queued> steps;
+    std::shared_ptr<Receipt> receipt;
   };
 
+  void Advance(Job& job);
+  void Settle(const Queued& queued, const absl::Status& outcome);
   void MarkDue(size_t group);
   void Send(Call call, std::deque<Queued>& steps, size_t max_checks);
-  void SendAlone(Queued step);
-  void Answer(Call& call, const absl::StatusOr<Reply>& reply);
+  void SendAlone(const Queued& step);
   void Deliver(const Call& call, ScriptResult result);
-  void Fail(const Call& call, const absl::Status& failure);
-  void Advance(const std::shared_ptr<Job>& job);
+  void HandleFailure(const Call& call, const Response& response);
   void RetryBlocked();
 
-  Nodes& nodes_;
+  const EventLoop& loop_;
+  Client& client_;
   const KeyLayout& layout_;
   const Events events_;
+  Undoer undoer_;
   // Under the caller's clock, the latest time at which this server recorded anything.
   std::optional<Micros> latest_;
 
   std::array<GroupQueue, kGroups> queues_;
-  std::vector<size_t> due_groups_;
+  std::deque<size_t> due_groups_;
   ScriptCall script_call_;
   // Steps whose keys are split between two nodes while their slot moves.
   std::deque<Queued> blocked_;

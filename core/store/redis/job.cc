@@ -1,125 +1,176 @@
 #include "core/store/redis/job.h"
 
 #include <algorithm>
-#include <utility>
-
-#include "core/decision/decide.h"
+#include <bitset>
+#include <optional>
 
 namespace sluice::redis {
 namespace {
 
-// The nodes of a cluster read their own clocks, so each counter's marks are moved to one time.
-void Restore(const Reading& reading, Micros now, State& state) {
-  state = State();
-  for (const Mark& mark : reading.marks)
-    state.Append({mark.time + now - reading.time, mark.amount});
-}
-
-// What the script must take back of `spent` to leave the counter as `decided`, in its own units.
-double Excess(const Check& check, const Reading& reading, const State& decided, Micros now) {
-  const std::optional<double> decided_rate = check.algorithm->Rate(decided, now);
-  if (!decided_rate) return static_cast<double>(reading.spent - check.spent);
-  State charged;
-  Restore(reading, now, charged);
-  check.algorithm->Spend(charged, reading.spent, now);
-  return *check.algorithm->Rate(charged, now) - *decided_rate;
-}
-
-template <typename Parts>
-Micros LatestReading(const Parts& parts) {
-  Micros latest = 0;
-  for (const auto& part : parts) latest = std::max(latest, part.reading.time);
-  return latest;
+StepAction FirstActionOf(const Request& request) {
+  if (request.action == Action::kReset) return StepAction::kReset;
+  return request.action == Action::kPeek ? StepAction::kLook : StepAction::kDecide;
 }
 
 }  // namespace
 
-Job::Job(Batch& batch, Done done, Micros deadline)
-    : batch_(batch),
-      done_(std::move(done)),
-      deadline_(deadline),
-      request_count_(batch.size()),
-      progress_(request_count_) {
-  for (size_t i = 0; i < request_count_; ++i) progress_[i].open = !batch.decision(i).checks.empty();
+void Job::Begin(const Keyspace& keyspace, RecentRefusals& refusals, const EventLoop& loop) {
+  refusals_ = &refusals;
+  loop_ = &loop;
+  const Micros now = loop.Now();
+  parts_.reserve(batch_.checks().size());
+  progress_.resize(batch_.size());
+  for (uint32_t index = 0; index < batch_.size(); ++index) {
+    const Request& request = batch_.request(index);
+    const absl::Span<const Check> checks = batch_.decision(index).checks;
+    if (checks.empty()) continue;
+    for (const Check& check : checks) {
+      parts_.push_back(
+          {Target(request, check, PlaceOf(check, batch_.policies().history(), keyspace))});
+    }
+    const absl::Span<Part> parts = PartsOf(index);
+    Progress& progress = progress_[index];
+    progress.action = FirstActionOf(request);
+    progress.is_split = progress.action == StepAction::kDecide &&
+                        std::any_of(parts.begin(), parts.end(), [&](const Part& part) {
+                          return part.target.place.group != parts[0].target.place.group;
+                        });
+    TransactionOf(index).ForgetRefusals(refusals);
+    progress.is_open = !TransactionOf(index).RepeatRefusal(refusals, now);
+  }
 }
 
-std::vector<Job::Step> Job::Begin(const Keyspace& keyspace) {
-  parts_.resize(batch_.checks().size());
-  std::vector<Step> looks;
-  for (uint32_t index = 0; index < request_count_; ++index) {
-    const Request& request = batch_.request(index);
-    const absl::Span<Part> parts = PartsOf(index);
-    bool spans_groups = false;
-    for (size_t i = 0; i < parts.size(); ++i) {
-      const Check& check = batch_.decision(index).checks[i];
-      parts[i].place = PlaceOf(check, batch_.policies().history(), keyspace);
-      parts[i].refund = static_cast<double>(check.refund);
-      spans_groups |= parts[i].place.group != parts[0].place.group;
-    }
-    StepAction& action = progress_[index].action;
-    if (request.action == Action::kReset) {
-      action = StepAction::kReset;
-    } else if (request.action == Action::kPeek) {
-      action = StepAction::kLook;
-    } else if (spans_groups) {
-      action = StepAction::kLook;
-      AddSteps(index, looks);
-    }
+void Job::Abandon(const absl::Status& failure) {
+  for (size_t index = 0; index < batch_.size(); ++index) {
+    Decision& decision = batch_.decision(index);
+    if (!decision.checks.empty()) decision.error = failure;
   }
-  return looks.empty() ? NextRound() : looks;
 }
 
 std::vector<Job::Step> Job::NextRound() {
   std::vector<Step> steps;
-  for (uint32_t index = 0; index < request_count_; ++index) {
-    if (progress_[index].open) AddSteps(index, steps);
+  while (steps.empty() && (!to_predict_.empty() || wave_end_ < progress_.size())) {
+    if (to_predict_.empty()) {
+      steps = BeginWave();
+      if (!steps.empty()) break;
+    }
+    Predict();
+    for (uint32_t index = wave_begin_; index < wave_end_; ++index) {
+      if (progress_[index].is_open) AddSteps(index, steps);
+    }
   }
   return steps;
 }
 
+// Returns the looks. A split request needs those of the requests before it that share its groups.
+std::vector<Job::Step> Job::BeginWave() {
+  wave_begin_ = wave_end_;
+  uint32_t splits_end = wave_begin_;
+  std::bitset<kGroups> split_groups;
+  for (bool is_one_time = true; wave_end_ < progress_.size(); ++wave_end_) {
+    is_one_time &= batch_.request(wave_end_).time == batch_.request(wave_begin_).time;
+    if (!progress_[wave_end_].is_open || !progress_[wave_end_].is_split) continue;
+    if (!is_one_time) break;
+    splits_end = wave_end_ + 1;
+    for (const Part& part : PartsOf(wave_end_)) split_groups.set(part.target.place.group);
+  }
+
+  std::vector<Step> looks;
+  for (uint32_t index = wave_begin_; index < splits_end; ++index) {
+    const Progress& progress = progress_[index];
+    if (!progress.is_open || progress.action == StepAction::kLook) continue;
+    if (progress.action == StepAction::kReset) {
+      to_predict_.push_back(index);
+    } else if (split_groups.test(PartsOf(index)[0].target.place.group)) {
+      to_predict_.push_back(index);
+      AddSteps(index, looks);
+    }
+  }
+  return looks;
+}
+
+void Job::Predict() {
+  Micros now = 0;
+  for (const uint32_t index : to_predict_)
+    now = std::max(now, TransactionOf(index).LatestReading());
+  Transaction::Expected expected;
+  for (const uint32_t index : std::exchange(to_predict_, {})) {
+    Progress& progress = progress_[index];
+    if (!progress.is_open) continue;
+    Transaction transaction = TransactionOf(index);
+    const bool rests_on_others = transaction.Predict(now, expected);
+    if (!progress.is_split) continue;
+    const Decision& decision = batch_.decision(index);
+    progress.action = decision.allowed ? StepAction::kDecidePart : StepAction::kRefuse;
+    // The script abridges a log for one request, so another's refusal is timed from a new reading.
+    progress.is_open = rests_on_others || transaction.Records();
+    if (!progress.is_open) transaction.UpdateRefusals(*refusals_, loop_->Now());
+  }
+}
+
 void Job::AddSteps(uint32_t index, std::vector<Step>& steps) {
   Progress& progress = progress_[index];
-  for (const Part& part : PartsOf(index)) {
-    const auto group = static_cast<uint32_t>(part.place.group);
+  for (Part& part : PartsOf(index)) {
+    part.reading.reset();
+    const auto group = static_cast<uint32_t>(part.target.place.group);
     const auto same = [&](const Step& step) { return step.group == group; };
-    if (progress.action == StepAction::kUndo && part.refund <= 0) continue;
-    if (std::any_of(steps.end() - static_cast<ptrdiff_t>(progress.awaited), steps.end(), same)) {
+    if (std::any_of(steps.end() - static_cast<ptrdiff_t>(progress.awaited), steps.end(), same))
       continue;
-    }
     steps.push_back({index, group});
     ++progress.awaited;
     ++awaited_;
   }
-  progress.open = progress.awaited > 0;
 }
 
-void Job::Write(const Step& step, ScriptCall& call) const {
+StepAction Job::ActionOf(uint32_t index) const {
+  return to_predict_.empty() ? progress_[index].action : StepAction::kLook;
+}
+
+absl::Status Job::CheckStillWanted(const Step& step) const {
+  const Progress& progress = progress_[step.request];
+  if (!progress.failure.ok() && ActionOf(step.request) == StepAction::kDecidePart)
+    return progress.failure;
+  return batch_.check_still_wanted ? batch_.check_still_wanted(step.request) : absl::OkStatus();
+}
+
+void Job::Write(const Step& step, ScriptCall& call, CallReceipt* receipt) {
   const Request& request = batch_.request(step.request);
-  const absl::Span<const Check> checks = batch_.decision(step.request).checks;
-  const StepAction action = progress_[step.request].action;
-  bool begun = false;
-  for (size_t i = 0; i < checks.size(); ++i) {
-    const Part& part = parts_[FirstPartOf(step.request) + i];
-    if (part.place.group != step.group) continue;
-    if (!std::exchange(begun, true)) {
-      call.AddStep(action, request.detail,
-                   action == StepAction::kUndo ? part.reading.time : request.time.value_or(0));
+  const StepAction action = receipt != nullptr ? ActionOf(step.request) : StepAction::kLook;
+  call.AddStep(action, request.detail, request.time.value_or(0));
+  for (Part& part : PartsOf(step.request)) {
+    if (part.target.place.group != step.group) continue;
+    if (action == StepAction::kLook && part.target.terms.refund > 0) {
+      Target without_refund = part.target;
+      without_refund.terms.refund = 0;
+      call.AddCheck(without_refund);
+    } else {
+      call.AddCheck(part.target);
     }
-    call.AddCheck(request, checks[i], part.place, part.refund);
+    if (action != StepAction::kDecidePart) continue;
+    if (receipt->receipt == nullptr) receipt->receipt = receipt->undoer.NewReceipt(step.group);
+    part.receipt = receipt->receipt;
+    part.entry = receipt->entries++;
+  }
+}
+
+void Job::Unwrite(const Step& step) {
+  for (Part& part : PartsOf(step.request)) {
+    if (part.target.place.group == step.group) part.receipt = nullptr;
   }
 }
 
 Micros Job::Read(const Step& step, ScriptResult& result) {
   Micros changed_at = 0;
+  const bool refunds = ActionOf(step.request) != StepAction::kLook;
   const Check* next_check = batch_.decision(step.request).checks.data();
+  result.NextStep();
   for (Part& part : PartsOf(step.request)) {
     const Check& check = *next_check++;
-    if (part.place.group != step.group) continue;
-    part.reading = result.NextCheck(check.algorithm->has_real_amounts());
-    if (std::exchange(part.refund, 0) > 0 || part.reading.spent > 0) changed_at = part.reading.time;
+    if (part.target.place.group != step.group) continue;
+    Reading reading = result.NextCheck(check.algorithm->has_real_amounts());
+    if ((refunds && check.refund > 0) || reading.spent > 0) changed_at = reading.time;
+    if (result.ok()) part.reading = std::move(reading);
   }
-  Settle(step,
-         result.ok() ? absl::OkStatus() : absl::UnavailableError("Redis's answer was cut short"));
   return changed_at;
 }
 
@@ -127,89 +178,45 @@ void Job::Settle(const Step& step, const absl::Status& outcome) {
   Progress& progress = progress_[step.request];
   progress.failure.Update(outcome);
   --awaited_;
-  if (--progress.awaited == 0) Conclude(step.request);
-}
-
-void Job::Abandon(const absl::Status& failure) {
-  for (uint32_t index = 0; index < request_count_; ++index) {
-    if (!progress_[index].open) continue;
-    progress_[index].failure.Update(failure);
-    Conclude(index);
+  if (--progress.awaited > 0) return;
+  if (ActionOf(step.request) == StepAction::kLook &&
+      TransactionOf(step.request).HasEveryReading()) {
+    progress.failure = absl::OkStatus();
   }
-}
-
-void Job::Finish() {
-  finished_ = true;
-  std::exchange(done_, nullptr)();
-}
-
-size_t Job::FirstPartOf(uint32_t index) const {
-  return batch_.decision(index).checks.data() - batch_.checks().data();
-}
-
-absl::Span<Job::Part> Job::PartsOf(uint32_t index) {
-  return absl::MakeSpan(parts_).subspan(FirstPartOf(index), batch_.decision(index).checks.size());
+  if (to_predict_.empty() || !progress.failure.ok()) Conclude(step.request);
 }
 
 void Job::Conclude(uint32_t index) {
   Progress& progress = progress_[index];
-  progress.open = false;
-  // The decision stands whether or not its undoing worked.
-  if (progress.action == StepAction::kUndo) return;
-  if (!progress.failure.ok()) {
-    batch_.decision(index).error = progress.failure;
-    return;
-  }
-  progress.action == StepAction::kLook ? ConcludeLook(index) : ConcludeDecision(index);
-}
-
-void Job::ConcludeLook(uint32_t index) {
-  DecideFromReadings(index);
-  if (batch_.request(index).action == Action::kPeek) return;
-  const Decision& decision = batch_.decision(index);
-  progress_[index].action = decision.allowed ? StepAction::kDecidePart : StepAction::kRefuse;
-  progress_[index].open = std::any_of(decision.checks.begin(), decision.checks.end(),
-                                      [](const Check& check) { return check.spent > 0; });
-}
-
-void Job::ConcludeDecision(uint32_t index) {
-  Progress& progress = progress_[index];
   Decision& decision = batch_.decision(index);
-  if (progress.action == StepAction::kRefuse) {
-    Decision on_looking = decision;
-    DecideFromReadings(index);
-    // Room has come since the look, but the request was not charged for it.
-    if (decision.allowed) decision = std::move(on_looking);
+  Transaction transaction = TransactionOf(index);
+  progress.is_open = false;
+  if (ActionOf(index) == StepAction::kRefuse) {
+    // It was not charged, so it stays refused even if Redis has failed, or room has come since.
+    if (!progress.failure.ok()) return;
+    Decision expected = decision;
+    transaction.Conclude();
+    if (decision.allowed) return void(decision = std::move(expected));
+  } else if (!progress.failure.ok()) {
+    transaction.ConcludeInPart(progress.failure, *refusals_, loop_->Now());
+    transaction.AddUndos(undos_);
     return;
-  }
-  DecideFromReadings(index);
-  const absl::Span<Part> parts = PartsOf(index);
-  for (size_t i = 0; i < parts.size(); ++i) {
-    const Check& check = decision.checks[i];
-    if (parts[i].reading.spent == check.spent) continue;
-    if (progress.action != StepAction::kDecidePart || parts[i].reading.spent < check.spent) {
+  } else if (!transaction.Conclude()) {
+    if (progress.action != StepAction::kDecidePart || decision.allowed) {
       decision.error = absl::InternalError("Redis and the server decided differently");
-      return;
     }
-    parts[i].refund = Excess(check, parts[i].reading, states_[i], LatestReading(parts));
-    progress.action = StepAction::kUndo;
-    progress.open = true;
+    transaction.AddUndos(undos_);
   }
+  transaction.UpdateRefusals(*refusals_, loop_->Now());
 }
 
-void Job::DecideFromReadings(uint32_t index) {
-  const absl::Span<Part> parts = PartsOf(index);
-  Decision& decision = batch_.decision(index);
-  const Micros now = LatestReading(parts);
-  states_.resize(parts.size());
-  state_pointers_.resize(parts.size());
-  for (size_t i = 0; i < parts.size(); ++i) {
-    Restore(parts[i].reading, now, states_[i]);
-    state_pointers_[i] = &states_[i];
-    decision.checks[i].refund = 0;  // The readings are from after it.
-  }
-  decision.ClearOutcome();
-  Decide(batch_.request(index), state_pointers_.data(), now, decision);
+absl::Span<Part> Job::PartsOf(uint32_t index) {
+  const absl::Span<const Check> checks = batch_.decision(index).checks;
+  return absl::MakeSpan(parts_).subspan(checks.data() - batch_.checks().data(), checks.size());
+}
+
+Transaction Job::TransactionOf(uint32_t index) {
+  return {batch_.request(index), batch_.decision(index), PartsOf(index)};
 }
 
 }  // namespace sluice::redis

@@ -1,14 +1,18 @@
 #include "core/store/redis/key_layout.h"
 
+#include <algorithm>
 #include <array>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "core/base/text.h"
+#include "core/store/redis/client/slots.h"
 
 namespace sluice::redis {
 namespace {
 
-constexpr size_t kSlots = 16'384;
+constexpr size_t kMaxPrefixBytes = 128;
 
 // For each group, the least number whose slot is in the group's share of the slots.
 const std::string& TagOf(size_t group) {
@@ -28,17 +32,18 @@ const std::string& TagOf(size_t group) {
 
 }  // namespace
 
-// CRC-16/XMODEM.
-int SlotOfTag(absl::string_view tag) {
-  uint32_t crc = 0;
-  for (const unsigned char byte : tag) {
-    crc ^= uint32_t{byte} << 8;
-    for (int bit = 0; bit < 8; ++bit) crc = (crc & 0x8000) != 0 ? (crc << 1) ^ 0x1021 : crc << 1;
-  }
-  return static_cast<int>(crc % kSlots);
-}
-
 int SlotOfGroup(size_t group) { return SlotOfTag(TagOf(group)); }
+
+// A brace would move a key to another slot.
+absl::Status CheckPrefix(absl::string_view prefix) {
+  const auto is_plain = [](char c) { return absl::ascii_isgraph(c) && c != '{' && c != '}'; };
+  if (prefix.size() <= kMaxPrefixBytes && std::all_of(prefix.begin(), prefix.end(), is_plain)) {
+    return absl::OkStatus();
+  }
+  return absl::InvalidArgumentError(absl::StrCat("the key prefix ", Quoted(prefix),
+                                                 " must be at most ", kMaxPrefixBytes,
+                                                 " ASCII characters, with no spaces or braces"));
+}
 
 // A caller's time must never reach counters that run on Redis's, so each clock has its own keys.
 KeyLayout::KeyLayout(const RedisOptions& options)
@@ -48,6 +53,10 @@ std::string KeyLayout::CounterKey(size_t group, const CounterId& id) const {
   const std::array<uint64_t, 2> words = {id.limit, id.client};
   const absl::string_view bytes(reinterpret_cast<const char*>(words.data()), sizeof words);
   return Key(group, absl::StrCat(static_cast<int>(id.algorithm), absl::WebSafeBase64Escape(bytes)));
+}
+
+std::string KeyLayout::ReceiptKey(size_t group, absl::string_view id) const {
+  return Key(group, absl::StrCat("receipt:", id));
 }
 
 std::string KeyLayout::Key(size_t group, absl::string_view name) const {

@@ -6,9 +6,9 @@
 #include <string>
 #include <utility>
 
+#include "absl/status/status.h"
 #include "absl/strings/string_view.h"
 #include "core/algorithms/algorithm.h"
-#include "core/base/fingerprint.h"
 #include "core/store/redis/options.h"
 
 namespace sluice::redis {
@@ -17,8 +17,6 @@ namespace sluice::redis {
 // concurrent requests often share a script call, and enough to spread evenly over the nodes.
 inline constexpr size_t kGroups = 256;
 
-// The slot that Redis Cluster gives a key with this hash tag.
-int SlotOfTag(absl::string_view tag);
 // Groups are evenly spaced among the slots.
 int SlotOfGroup(size_t group);
 
@@ -35,6 +33,8 @@ struct CounterId {
   }
 };
 
+absl::Status CheckPrefix(absl::string_view prefix);
+
 // The names of the keys, which docs/cluster.md describes. A change to them, or to what the script
 // keeps in them, needs a new version in the names.
 class KeyLayout {
@@ -45,19 +45,15 @@ class KeyLayout {
   // These two exist under the caller's clock only.
   std::string ClockKey(size_t group) const { return Key(group, "clock"); }
   std::string DueKey(size_t group) const { return Key(group, "due"); }
-  // It is in group 0.
+  std::string ReceiptKey(size_t group, absl::string_view id) const;
+  // These two are in group 0.
   std::string SecretKey() const { return Key(0, "secret"); }
+  std::string PlacementsKey() const { return Key(0, "placements"); }
 
  private:
   std::string Key(size_t group, absl::string_view name) const;
 
   std::string start_;
-};
-
-// What servers must agree on to find the same keys, and learn from Redis.
-struct Keyspace {
-  size_t groups = 1;  // kGroups on a cluster.
-  FingerprintKey secret{};
 };
 
 }  // namespace sluice::redis

@@ -1,9 +1,7 @@
 #include "core/store/redis/options.h"
 
-#include <event2/http.h>
-
-#include <cstdlib>
-#include <memory>
+#include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -12,23 +10,54 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "core/base/status_macros.h"
 #include "core/base/text.h"
 
 namespace sluice {
 namespace {
 
-absl::string_view OrEmpty(const char* text) { return text == nullptr ? "" : text; }
+using Halves = std::pair<absl::string_view, absl::string_view>;
 
-std::string PercentDecoded(const std::string& text) {
-  size_t size = 0;
-  const std::unique_ptr<char, decltype(&std::free)> decoded(
-      evhttp_uridecode(text.c_str(), /*decode_plus=*/0, &size), std::free);
-  return {decoded.get(), size};
+constexpr int kRedisPort = 6379;
+constexpr int kSentinelPort = 26'379;
+constexpr absl::string_view kMalformedUrl =
+    "the URL is malformed, or its password needs percent-encoding";
+
+Halves SplitAt(absl::string_view text, absl::string_view separator) {
+  return absl::StrSplit(text, absl::MaxSplits(separator, 1));
 }
 
 absl::Status BadUrl(absl::string_view fault) {
-  return absl::InvalidArgumentError(absl::StrCat(
-      fault, ": write redis://[USER:PASSWORD@]HOST[:PORT][/DATABASE], or rediss://... for TLS"));
+  return absl::InvalidArgumentError(
+      absl::StrCat(fault,
+                   ": write redis://[USER:PASSWORD@]HOST[:PORT][/DATABASE] or "
+                   "redis+sentinel://HOST:PORT,HOST:PORT/NAME, with rediss for TLS"));
+}
+
+absl::StatusOr<RedisAddress> ReadAddress(absl::string_view text, int usual_port) {
+  const bool is_bracketed = absl::ConsumePrefix(&text, "[");
+  const size_t end = std::min(text.find(is_bracketed ? ']' : ':'), text.size());
+  RedisAddress address = {std::string(text.substr(0, end)), usual_port};
+  if (address.host.empty()) return BadUrl("the URL has no host");
+  text.remove_prefix(end);
+  if ((is_bracketed && !absl::ConsumePrefix(&text, "]")) ||
+      !(text.empty() || absl::ConsumePrefix(&text, ":"))) {
+    return BadUrl(kMalformedUrl);
+  }
+  if (text.empty()) return address;
+  if (!absl::SimpleAtoi(text, &address.port) || address.port < 1 || address.port > 65'535) {
+    return BadUrl("the port must be from 1 to 65535");
+  }
+  return address;
+}
+
+absl::Status ReadLogin(absl::string_view text, RedisLogin& login) {
+  const std::optional<std::string> user = PercentDecoded(SplitAt(text, ":").first);
+  const std::optional<std::string> password = PercentDecoded(SplitAt(text, ":").second);
+  if (!user || !password) return BadUrl(kMalformedUrl);
+  login.user = *user;
+  if (!password->empty()) login.password = *password;
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -43,40 +72,50 @@ absl::Status RedisAddress::Failure(absl::string_view cause) const {
 }
 
 bool IsRedisUrl(absl::string_view text) {
-  text = absl::StripAsciiWhitespace(text);
-  return absl::StartsWithIgnoreCase(text, "redis:") || absl::StartsWithIgnoreCase(text, "rediss:");
+  const std::string start = absl::AsciiStrToLower(absl::StripAsciiWhitespace(text));
+  const absl::string_view scheme = absl::StripSuffix(SplitAt(start, ":").first, "+sentinel");
+  return absl::StrContains(start, ':') && (scheme == "redis" || scheme == "rediss");
 }
 
 absl::Status RedisOptions::SetUrl(absl::string_view url) {
-  const std::unique_ptr<evhttp_uri, decltype(&evhttp_uri_free)> uri(
-      evhttp_uri_parse(std::string(absl::StripAsciiWhitespace(url)).c_str()), evhttp_uri_free);
-  if (uri == nullptr) {
-    return BadUrl("the URL is malformed, or its password needs percent-encoding");
-  }
-  const absl::string_view scheme = OrEmpty(evhttp_uri_get_scheme(uri.get()));
-  tls = absl::EqualsIgnoreCase(scheme, "rediss");
-  if (!tls && !absl::EqualsIgnoreCase(scheme, "redis")) return BadUrl("the scheme is unknown");
-  if (evhttp_uri_get_query(uri.get()) != nullptr || evhttp_uri_get_fragment(uri.get()) != nullptr) {
+  if (!IsRedisUrl(url)) return BadUrl("the scheme is unknown");
+  const auto [scheme, rest] = SplitAt(absl::StripAsciiWhitespace(url), "://");
+  tls = absl::StartsWithIgnoreCase(scheme, "rediss");
+  const bool has_sentinels = absl::EndsWithIgnoreCase(scheme, "+sentinel");
+  if (rest.find_first_of("?#") != absl::string_view::npos) {
     return BadUrl("the URL takes nothing after ? or #");
   }
-
-  const absl::string_view host = OrEmpty(evhttp_uri_get_host(uri.get()));
-  address.host = std::string(absl::StripSuffix(absl::StripPrefix(host, "["), "]"));
-  if (address.host.empty()) return BadUrl("the URL has no host");
-  if (absl::StrContains(host, ',')) return BadUrl("one node of a cluster is enough");
-  if (const int port = evhttp_uri_get_port(uri.get()); port >= 0) address.port = port;
-  if (address.port == 0) return BadUrl("the port must be from 1 to 65535");
-
-  const absl::string_view path = absl::StripPrefix(OrEmpty(evhttp_uri_get_path(uri.get())), "/");
-  if (!path.empty() && (!absl::SimpleAtoi(path, &database) || database < 0)) {
+  auto [hosts, path] = SplitAt(rest, "/");
+  if (!std::all_of(rest.begin(), rest.end(), absl::ascii_isgraph) || absl::StrContains(path, '@') ||
+      std::count(hosts.begin(), hosts.end(), '@') > 1) {
+    return BadUrl(kMalformedUrl);
+  }
+  if (absl::StrContains(hosts, '@')) {
+    SLUICE_RETURN_IF_ERROR(ReadLogin(SplitAt(hosts, "@").first, login));
+    hosts = SplitAt(hosts, "@").second;
+  }
+  if (hosts.empty()) return BadUrl("the URL has no host");
+  addresses.clear();
+  for (const absl::string_view host : absl::StrSplit(hosts, ',')) {
+    SLUICE_ASSIGN_OR_RETURN(addresses.emplace_back(),
+                            ReadAddress(host, has_sentinels ? kSentinelPort : kRedisPort));
+  }
+  if (has_sentinels) {
+    primary_name = PercentDecoded(SplitAt(path, "/").first).value_or("");
+    if (primary_name.empty()) return BadUrl("the URL must end in the name that the Sentinels use");
+    path = SplitAt(path, "/").second;
+  } else if (addresses.size() > 1) {
+    return BadUrl("one node of a cluster is enough");
+  }
+  if (!path.empty() && (!absl::SimpleAtoi(path, &login.database) || login.database < 0)) {
     return BadUrl("the database must be a number");
   }
-
-  const absl::string_view login = OrEmpty(evhttp_uri_get_userinfo(uri.get()));
-  const std::pair<std::string, std::string> parts = absl::StrSplit(login, absl::MaxSplits(':', 1));
-  user = PercentDecoded(parts.first);
-  if (!parts.second.empty()) password = PercentDecoded(parts.second);
   return absl::OkStatus();
+}
+
+std::string RedisOptions::Describe() const {
+  if (primary_name.empty()) return "Redis at " + Printable(addresses.front().ToString());
+  return absl::StrCat("the Redis that Sentinel calls ", Quoted(primary_name));
 }
 
 }  // namespace sluice

@@ -25,9 +25,20 @@ std::optional<uint64_t> TagOf(const Check& check) {
 
 }  // namespace
 
-// A policy with a service-wide limit keeps all its counters in one group, so that its requests take
-// one script call. Under the others a client's group is always the same, so that charging it under
-// several of those is one call too. A range that is narrower than `ip_prefix` goes with its prefix.
+uint64_t PrefixFingerprint(const Policy& policy, absl::string_view client,
+                           const FingerprintKey& key) {
+  if (!policy.ip_prefix()) return Fingerprint(key, client);
+  return Fingerprint(key, policy.ClientOf(Network::FromBytes(client), nullptr).bytes());
+}
+
+size_t GroupOf(const LimitName& limit, uint64_t prefix_fingerprint, const Keyspace& keyspace) {
+  if (!keyspace.is_cluster) return 0;
+  const uint64_t policy = StableId(limit.policy);
+  const bool is_spread =
+      limit.scope == Scope::kClient && keyspace.placements.at(policy) == Placement::kSpread;
+  return (is_spread ? prefix_fingerprint : policy) % kGroups;
+}
+
 Place PlaceOf(const Check& check, const SettingsHistory& history, const Keyspace& keyspace) {
   const Limit& limit = *check.limit;
   const Policy& policy = *limit.policy;
@@ -37,16 +48,13 @@ Place PlaceOf(const Check& check, const SettingsHistory& history, const Keyspace
   if (limit.scope == Scope::kClient) {
     prefix = place.id.client = Fingerprint(keyspace.secret, check.client);
     if (policy.ip_prefix() && policy.override_count() > 0) {
-      const Network wider = policy.ClientOf(Network::FromBytes(check.client), nullptr);
-      prefix = Fingerprint(keyspace.secret, wider.bytes());
+      prefix = PrefixFingerprint(policy, check.client, keyspace.secret);
     }
     if (const std::optional<uint64_t> tag = TagOf(check)) {
       place.old_id = {place.id.algorithm, limit.id ^ *tag, prefix};
     }
   }
-  if (keyspace.groups > 1) {
-    place.group = (policy.has_service_limit() ? StableId(policy.name()) : prefix) % keyspace.groups;
-  }
+  place.group = GroupOf(limit.full_name(), prefix, keyspace);
   return place;
 }
 

@@ -9,8 +9,8 @@
 
 namespace sluice {
 
-// A store that keeps the counters in Redis or Valkey, one server or a cluster, where any number of
-// limiters share them. It talks to Redis on a thread of its own.
+// A store that keeps the counters in Redis or Valkey, on one server, under Sentinels or on a
+// cluster, where any number of limiters share them. It talks to Redis on a thread of its own.
 //
 // Fails only for bad options. It waits a moment for Redis's first answer, and if none comes it
 // returns a store that is not ready and keeps trying.

@@ -6,7 +6,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "core/decision/decide.h"
-#include "core/store/redis/reply.h"
 
 namespace sluice::redis {
 namespace {
@@ -33,61 +32,92 @@ void Extend(std::vector<double>& numbers, absl::Span<const double> more) {
 
 }  // namespace
 
-void ScriptCall::Clear() {
+void Reading::Restore(Micros now, State& state) const {
+  state = State();
+  for (const Mark& mark : marks) state.Append({mark.time + now - time, mark.amount});
+}
+
+Target::Target(const Algorithm& algorithm, const Place& its_place)
+    : place(its_place),
+      is_log(algorithm.keeps_log()),
+      terms{.kind = Number(algorithm.kind()),
+            .capacity = Number(algorithm.capacity()),
+            .scale = Number(algorithm.stored_settings().scale),
+            .window = Number(algorithm.stored_settings().window),
+            .since = Number(place.since)} {}
+
+Target::Target(const Request& request, const Check& check, const Place& its_place)
+    : Target(*check.algorithm, its_place) {
+  terms.ceiling = Number(CeilingOf(request, check));
+  terms.role = Number(check.role);
+  terms.counts_refusal = Number(CountsRefusal(request, check));
+  terms.cost = Number(check.cost);
+  terms.incurred = Number(check.incurred);
+  terms.refund = Number(check.refund);
+}
+
+void ScriptCall::Clear(ScriptNeeds::Purpose purpose) {
+  needs_ = {purpose};
   counter_numbers_.clear();
   plain_counters_.clear();
   logs_.clear();
   old_keys_.clear();
   terms_numbers_.clear();
   terms_.clear();
-  steps_.clear();
+  body_.clear();
   check_count_ = 0;
 }
 
-void ScriptCall::AddStep(StepAction action, bool detail, Micros time) {
-  newest_step_at_ = steps_.size();
-  Extend(steps_, Doubles(StepFields{Number(action), Number(detail), Number(time)}));
-}
-
-void ScriptCall::AddCheck(const Request& request, const Check& check, const Place& place,
-                          double refund) {
-  const Algorithm& algorithm = *check.algorithm;
+std::array<double, 2> ScriptCall::Declare(const Target& target) {
+  const Place& place = target.place;
   int& counter = counter_numbers_[place.id];
   if (counter == 0) {
-    const bool is_log = algorithm.keeps_log();
-    std::vector<CounterId>& kind = is_log ? logs_ : plain_counters_;
+    std::vector<CounterId>& kind = target.is_log ? logs_ : plain_counters_;
     kind.push_back(place.id);
-    counter = static_cast<int>(kind.size()) * (is_log ? -1 : 1);
+    counter = static_cast<int>(kind.size()) * (target.is_log ? -1 : 1);
+    needs_.algorithms |= static_cast<uint8_t>(1 << static_cast<int>(place.id.algorithm));
   }
-
   if (place.old_id) old_keys_.try_emplace(*place.old_id, counter);
 
-  const Terms terms = Doubles(TermsFields{.kind = Number(algorithm.kind()),
-                                          .capacity = Number(algorithm.capacity()),
-                                          .ceiling = Number(CeilingOf(request, check)),
-                                          .scale = Number(algorithm.stored_settings().scale),
-                                          .window = Number(algorithm.stored_settings().window),
-                                          .since = Number(place.since),
-                                          .role = Number(check.role),
-                                          .counts_refusal = Number(CountsRefusal(request, check)),
-                                          .cost = Number(check.cost),
-                                          .incurred = Number(check.incurred),
-                                          .refund = refund});
+  const Terms terms = Doubles(target.terms);
   int& terms_number = terms_numbers_[terms];
   if (terms_number == 0) {
     Extend(terms_, terms);
     terms_number = static_cast<int>(terms_numbers_.size());
   }
-
-  Extend(steps_, {Number(counter), Number(terms_number)});
-  ++steps_[newest_step_at_ + offsetof(StepFields, check_count) / sizeof(double)];
   ++check_count_;
+  return {Number(counter), Number(terms_number)};
 }
 
-std::string ScriptCall::ToCommand(const KeyLayout& layout, size_t group,
-                                  std::optional<Micros> earliest, bool with_script) const {
+void ScriptCall::AddStep(StepAction action, bool detail, Micros time) {
+  newest_step_at_ = body_.size();
+  Extend(body_, Doubles(StepFields{Number(action), Number(detail), Number(time)}));
+}
+
+void ScriptCall::AddCheck(const Target& target) {
+  Extend(body_, Declare(target));
+  ++body_[newest_step_at_ + offsetof(StepFields, check_count) / sizeof(double)];
+}
+
+void ScriptCall::AddUndo(const Target& target, uint32_t entry, bool whole) {
+  const auto [counter, terms] = Declare(target);
+  Extend(body_, Doubles(UndoFields{counter, terms, Number(entry), Number(whole)}));
+}
+
+void ScriptCall::AddCounter(const Target& target, const State& state, bool has_real_amounts) {
+  Extend(body_, Declare(target));
+  body_.push_back(Number(state.size()));
+  for (size_t i = 0; i < state.size(); ++i) {
+    const Mark mark = state[i];
+    Extend(body_, {Number(mark.time),
+                   has_real_amounts ? std::bit_cast<double>(mark.amount) : Number(mark.amount)});
+  }
+}
+
+Command ScriptCall::ToCommand(const KeyLayout& layout, size_t group, std::optional<Micros> earliest,
+                              absl::string_view receipt_key) const {
   std::vector<std::string> keys;
-  keys.reserve(counter_numbers_.size() + 2);
+  keys.reserve(counter_numbers_.size() + 3);
   for (const CounterId& id : plain_counters_) keys.push_back(layout.CounterKey(group, id));
   for (const CounterId& id : logs_) keys.push_back(layout.CounterKey(group, id));
   std::vector<double> counters_of_old_keys;
@@ -95,22 +125,22 @@ std::string ScriptCall::ToCommand(const KeyLayout& layout, size_t group,
     keys.push_back(layout.CounterKey(group, id));
     counters_of_old_keys.push_back(counter);
   }
+  if (!receipt_key.empty()) keys.emplace_back(receipt_key);
   if (earliest) keys.insert(keys.end(), {layout.ClockKey(group), layout.DueKey(group)});
 
-  const std::string key_count = absl::StrCat(keys.size());
-  const CallFields call = {.caller_clock = Number(earliest.has_value()),
-                           .earliest = Number(earliest.value_or(0)),
+  ScriptNeeds needs = needs_;
+  needs.logs = !logs_.empty();
+  needs.old_keys = !old_keys_.empty();
+  needs.receipt = !receipt_key.empty();
+  needs.caller_clock = earliest.has_value();
+  const CallFields call = {.earliest = Number(earliest.value_or(0)),
                            .plain_count = Number(plain_counters_.size()),
                            .log_count = Number(logs_.size()),
                            .old_count = Number(old_keys_.size()),
                            .terms_count = Number(terms_numbers_.size())};
   const std::string argument = absl::StrCat(BytesOf(Doubles(call)), BytesOf(terms_),
-                                            BytesOf(counters_of_old_keys), BytesOf(steps_));
-  std::vector<absl::string_view> words = {with_script ? "EVAL" : "EVALSHA",
-                                          with_script ? ScriptText() : ScriptHash(), key_count};
-  words.insert(words.end(), keys.begin(), keys.end());
-  words.emplace_back(argument);
-  return Command(words);
+                                            BytesOf(counters_of_old_keys), BytesOf(body_));
+  return {ScriptFor(needs), keys, {argument}};
 }
 
 void ScriptResult::NextStep() { time_ = static_cast<Micros>(Next()); }

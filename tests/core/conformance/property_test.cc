@@ -34,17 +34,8 @@ std::string Describe(const Versions& versions) {
   });
 }
 
-// On a cluster, a policy that gains its first service-wide limit or loses its last starts afresh.
-const std::vector<PolicySpec>& AddVersion(const StoreUnderTest& store, Dice& dice,
-                                          Versions& versions, bool exact = true) {
-  const auto has_service_limit = [](const PolicySpec& policy) {
-    return std::any_of(policy.limits.begin(), policy.limits.end(),
-                       [](const LimitSpec& limit) { return limit.scope == Scope::kService; });
-  };
+const std::vector<PolicySpec>& AddVersion(Dice& dice, Versions& versions, bool exact = true) {
   std::vector<PolicySpec> next = dice.AnyEdit(versions, exact);
-  for (size_t i = 0; store.is_cluster && i < next.size(); ++i) {
-    if (has_service_limit(next[i]) != has_service_limit(versions[0][i])) next[i] = versions[0][i];
-  }
   return versions.emplace_back(std::move(next));
 }
 
@@ -55,7 +46,7 @@ void PlayAgainstSimulations(const StoreUnderTest& store, Dice& dice,
   Referee referee(policies, driver);
   Micros now = dice.StartTime();
   for (int i = 0; i < kCallsPerSeed && !::testing::Test::HasFailure(); ++i) {
-    while (with_edits && dice.OneIn(4)) referee.Reload(AddVersion(store, dice, versions));
+    while (with_edits && dice.OneIn(4)) referee.Reload(AddVersion(dice, versions));
     Call call = dice.AnyCall(versions.back(), now);
     const Micros due = referee.Play(call);
     if (due > call.time && dice.OneIn(4)) {
@@ -112,16 +103,15 @@ void AgainstMemory(const StoreUnderTest& store, Dice& dice) {
   for (int round = 0; round < kCallsPerSeed / 2; ++round) {
     std::vector<Call> calls;
     while (dice.OneIn(4)) {
-      driver.Reload(AddVersion(store, dice, versions, /*exact=*/false));
+      driver.Reload(AddVersion(dice, versions, /*exact=*/false));
       reference.Reload(versions.back());
     }
-    // A store may decide a request with several charges in steps, so that one goes alone.
+    const bool is_one_instant = dice.OneIn(2);
     for (int64_t n = dice.Between(1, 8); n > 0; --n) {
       Call call = dice.AnyCall(versions.back(), now);
       Embellish(call, dice);
-      now = call.time = std::max(now, call.time);
-      if (call.charges.size() == 1 || calls.empty()) calls.push_back(call);
-      if (call.charges.size() > 1) break;
+      now = call.time = is_one_instant && !calls.empty() ? now : std::max(now, call.time);
+      calls.push_back(call);
     }
     const std::vector<Answer> answers = driver.DecideBatch(calls);
     for (size_t i = 0; i < calls.size(); ++i) {

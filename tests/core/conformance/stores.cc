@@ -56,7 +56,7 @@ SLUICE_TEST_STORE(Memory, .start = InMemory, .seeds = 150);
 SLUICE_TEST_STORE(MemoryForgettingEagerly, .start = ForgettingEagerly, .seeds = 30);
 SLUICE_TEST_STORE(DiskRestarting, .start = Restarting, .seeds = 15);
 SLUICE_TEST_STORE(Redis, .start = InRedis<RedisServer>, .seeds = 30);
-SLUICE_TEST_STORE(RedisCluster, .start = InRedis<RedisCluster>, .seeds = 15, .is_cluster = true);
+SLUICE_TEST_STORE(RedisCluster, .start = InRedis<RedisCluster>, .seeds = 15);
 
 }  // namespace
 }  // namespace sluice::testing

@@ -20,7 +20,6 @@ struct StoreUnderTest {
   std::function<Driver(const std::vector<PolicySpec>&)> start;
   // How many seeds each property gets.
   int seeds = 0;
-  bool is_cluster = false;
 
   friend void PrintTo(const StoreUnderTest& /*store*/, std::ostream* out) { *out << "store"; }
 };

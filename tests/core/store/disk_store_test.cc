@@ -7,9 +7,11 @@
 #include <random>
 #include <string>
 
+#include "core/store/disk/backup_file.h"
 #include "core/store/disk/manifest.h"
 #include "tests/core/store/disk_rig.h"
 #include "tests/support/manual_clock.h"
+#include "tests/support/temp_dir.h"
 
 namespace sluice::testing {
 namespace {
@@ -224,6 +226,21 @@ TEST(DiskClock, OneStartWithAFastClockDoesNotMoveMidnight) {
   Driver next_day = start_at(10 * kDay);
   EXPECT_EQ(next_day.Passes("ana", 0, 3), 2);
   EXPECT_EQ(next_day.Allow("ana").retry_after, kDay);
+}
+
+TEST_F(Disk, BackupIsOfItsOwnMomentThoughItsFilesAreReplaced) {
+  Spend(30);
+  const std::unique_ptr<Backup> backup = StoreOf(driver_).BeginBackup().value();
+  Spend(20);
+  ASSERT_TRUE(StoreOf(driver_).Compact().ok());
+  std::string bytes;
+  while (bytes.size() < backup->size()) bytes += backup->Read(bytes.size(), 7).value();
+
+  const TempDir files;
+  const auto copy = OpenBackupFile(files.Write("backup", bytes)).value();
+  const auto other_disk = std::make_shared<FakeDisk>();
+  ASSERT_TRUE(OpenOn(other_disk, {.in_background = false, .backup = copy.get()}).ok());
+  EXPECT_EQ(Counted(other_disk), Both(30));
 }
 
 }  // namespace

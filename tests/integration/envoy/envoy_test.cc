@@ -254,7 +254,8 @@ TEST_F(Envoy, ServersOnRedisShareTheLimitsAndReportItsFailure) {
               HasSubstr("\x18\x08"));
   redis.process().Signal(SIGKILL);
   redis.process().Wait();
-  EXPECT_THAT(CallWithBytes(one, ana_), StartsWith("error 14: "));
+  EXPECT_THAT(CallWithBytes(one, ana_), StartsWith(kOverLimit));
+  EXPECT_THAT(CallWithBytes(one, Asking("user", "bo")), StartsWith("error 14: "));
 }
 
 using SlowEnvoy = Envoy;

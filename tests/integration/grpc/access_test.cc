@@ -44,6 +44,7 @@ class Access : public OnBothPorts {
             {"StreamAllow", has_no_streams ? grpc::UNIMPLEMENTED : decide},
             {"Adjust", decide},
             {"Reset", admin},
+            {"Backup", admin},
             {"GetStatus", admin},
             {"Reflect", has_no_streams ? grpc::UNIMPLEMENTED : reflect},
             {"Check", connects ? grpc::OK : decide}};
@@ -77,7 +78,7 @@ TEST_P(Access, EveryRpcNeedsItsToken) {
   EXPECT_EQ(with("rye"), Expected(grpc::OK, grpc::PERMISSION_DENIED));
   EXPECT_EQ(with("skeleton"), Expected(grpc::OK, grpc::OK));
   EXPECT_GE(Metric(server, R"(sluice_rejected_calls_total{cause="unauthenticated"})"), 24);
-  EXPECT_EQ(Metric(server, R"(sluice_rejected_calls_total{cause="forbidden"})"), 4);
+  EXPECT_EQ(Metric(server, R"(sluice_rejected_calls_total{cause="forbidden"})"), 6);
   EXPECT_TRUE(Logs(server, "calls had no valid token"));
   EXPECT_THAT(server.process().err(), ::testing::Not(HasSubstr("sesam")));
 }

@@ -79,7 +79,8 @@ TEST(HttpServer, AnswersFromRedisAndIsUnavailableWithoutIt) {
 
   redis.process().Signal(SIGKILL);
   EXPECT_TRUE(turns(503));
-  const HttpReply failure = gate();
+  EXPECT_EQ(gate().status, 429);
+  const HttpReply failure = connection.Call("GET /v1/gate/default", {"X-Forwarded-For: ::2"});
   EXPECT_EQ(failure.status, 503);
   EXPECT_THAT(failure.body, ::testing::Not(HasSubstr("127.0.0.1")));
   EXPECT_EQ(connection.Call("GET /healthz").status, 200);

@@ -1,2 +1,2 @@
-sluice_test(redis_servers_test FOLDERS . LIBRARIES sluice_client sluice_test_support)
-add_dependencies(redis_servers_test sluiced)
+sluice_test(redis_servers_test FOLDERS . LIBRARIES sluice_client sluice_health_proto sluice_test_support)
+add_dependencies(redis_servers_test sluice sluiced)

@@ -13,6 +13,8 @@
 #include <utility>
 #include <vector>
 
+#include "tests/integration/grpc/stubs.h"
+#include "tests/integration/redis/client_of.h"
 #include "tests/support/http_client.h"
 #include "tests/support/redis.h"
 #include "tests/support/server_process.h"
@@ -23,10 +25,6 @@ namespace {
 using ::testing::AllOf;
 using ::testing::HasSubstr;
 using ::testing::Not;
-
-Client ClientOf(const ServerProcess& server) {
-  return *Client::Create({.server = server.address(), .timeout = std::chrono::seconds(30)});
-}
 
 // Four threads for each of three servers make 6,000 calls for 20 clients. Returns how many pass.
 int PassesInARace(const std::string& url, std::vector<std::string> flags) {
@@ -101,8 +99,53 @@ policies:
     EXPECT_EQ(http.Call(std::string("GET /v1/gate/") + policy, {"X-Forwarded-For: ::1"}).status,
               status);
   }
+  EXPECT_TRUE(Eventually([&] { return !client.GetStatus()->store().ready(); }));
+  EXPECT_EQ(http.Call("GET /readyz").status, 200);
   server.process().Signal(SIGTERM);
   EXPECT_EQ(server.process().Wait(), 0);
+}
+
+TEST(RedisServers, CallsThatAreGivenUpWhileRedisPausesAreNotCharged) {
+  RedisServer redis;
+  const ServerProcess server({"--store", redis.url(), "--store-timeout", "30s", "--burst", "1000",
+                              "--refill-every", "1d", "--http-listen", "127.0.0.1:0"});
+  for (const std::string& address : {server.address(), server.http_address()}) {
+    const Stubs stubs(address);
+    ASSERT_EQ(stubs.RetryAfter("client: 'ana'").code(), grpc::OK);
+    redis.process().Signal(SIGSTOP);
+    for (int i = 0; i < 10; ++i) {
+      grpc::ClientContext context;
+      const std::jthread canceller([&] {
+        std::this_thread::sleep_for(std::chrono::milliseconds(20));
+        context.TryCancel();
+      });
+      v1::AllowResponse response;
+      const auto request = Parse<v1::AllowRequest>("client: '" + address + "'");
+      ASSERT_EQ(stubs.limiter->Allow(&context, request, &response).error_code(), grpc::CANCELLED);
+    }
+    ASSERT_TRUE(
+        stubs.admin
+            ->GetStatus(stubs.Context().get(), {}, std::make_unique<v1::GetStatusResponse>().get())
+            .ok());
+    redis.process().Signal(SIGCONT);
+    EXPECT_GE(stubs.RetryAfter("client: '" + address + "'")->remaining(), 998);
+  }
+}
+
+// The first address refuses, and the only one that works is IPv6's.
+TEST(SlowRedisServers, TriesEveryAddressOfAName) {
+  const RedisServer redis({"--bind", "::1"});
+  const TempDir files;
+  const std::string hosts = files.Write("hosts", "127.0.0.2 cache\n127.0.0.3 cache\n::1 cache\n");
+  const std::string gai = files.Write("gai.conf", "precedence ::ffff:0:0/96 100\n");
+  const Process server({"unshare", "--map-root-user", "--mount", "sh", "-c",
+                        R"(mount --bind "$1" /etc/hosts && mount --bind "$2" /etc/gai.conf &&
+                           exec "$3" --listen 127.0.0.1:0 --store "$4")",
+                        "sh", hosts, gai, Program("sluiced"),
+                        "redis://cache:" + std::to_string(redis.port())});
+  EXPECT_TRUE(Eventually([&] {
+    return redis.Run({"-h", "::1", "DBSIZE"}) == "1";
+  })) << server.err();
 }
 
 TEST(RedisServers, PasswordComesFromAFileOrTheEnvironmentAndIsNeverShown) {
@@ -143,6 +186,8 @@ TEST(RedisServers, BadFlagsStopTheStartAndSayWhy) {
       {{"--store", "redis://hunter2@" + host}, "no password"},
       {{"--store", "memory", "--store-timeout", "1s"}, "--store-timeout needs --store redis://"},
       {{"--store", url, "--store-timeout", "0"}, "--store-timeout"},
+      {{"--store", url, "--store-sentinel-password-file", files.Write("one", "hunter2")},
+       "redis+sentinel://"},
       {{"--store", url, "--store-prefix", "{a}"}, "braces"},
       {{"--store", url, "--store-password-file", files.Write("two", "hunter2\nb\n")}, "one line"},
       {{"--store", url, "--store-password-file", files.Write("none", "\n")}, "one line"},

@@ -79,12 +79,14 @@ class FakeDirectory final : public Directory {
     return names;
   }
 
-  absl::StatusOr<std::string> Read(const std::string& name, uint64_t offset, size_t most) override {
+  absl::StatusOr<FileReader> Open(const std::string& name) override {
     const std::lock_guard lock(disk_->mutex);
     SLUICE_RETURN_IF_ERROR(CheckInPlace());
     if (!disk_->files.contains(name)) return FileError("read", PathOf(name), ENOENT);
-    const std::string& bytes = disk_->files[name]->bytes;
-    return bytes.substr(std::min(offset, bytes.size()), most);
+    return [disk = disk_, file = disk_->files[name]](uint64_t offset, size_t most) {
+      const std::lock_guard reading(disk->mutex);
+      return file->bytes.substr(std::min(offset, file->bytes.size()), most);
+    };
   }
 
   absl::StatusOr<std::unique_ptr<WritableFile>> Create(const std::string& name) override {

@@ -9,7 +9,7 @@
 namespace sluice::testing {
 
 RedisOptions PatientOptions(const std::string& url) {
-  RedisOptions options{.timeout = 20 * kSecond, .caller_clock = true};
+  RedisOptions options{.timeout = 20 * kSecond, .secret_wait = 0, .caller_clock = true};
   const absl::Status status = options.SetUrl(url);
   if (!status.ok()) throw std::invalid_argument(status.ToString());
   return options;

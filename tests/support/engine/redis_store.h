@@ -9,7 +9,8 @@
 
 namespace sluice::testing {
 
-// On the caller's clock, with a timeout that a busy machine does not reach.
+// On the caller's clock, with a timeout that a busy machine does not reach, and no wait for a
+// secret.
 RedisOptions PatientOptions(const std::string& url);
 
 // The store is ready when it is returned. Throws if it never is.

@@ -5,13 +5,11 @@
 #include <atomic>
 #include <csignal>
 #include <functional>
-#include <memory>
-#include <random>
 #include <string>
 #include <thread>
 #include <vector>
 
-#include "core/store/memory/memory_store.h"
+#include "core/store/redis/client/slots.h"
 #include "core/store/redis/key_layout.h"
 #include "tests/core/store/redis/rig.h"
 
@@ -57,21 +55,6 @@ void DeleteCounters(const RedisServer& node) {
   node.Run(command);
 }
 
-size_t NodeWithCounters(RedisCluster& cluster) {
-  size_t node = 0;
-  while (CounterKeys(cluster.node(node)).empty()) ++node;
-  return node;
-}
-
-int64_t TotalUsed(Driver& driver, std::vector<Call> calls) {
-  for (Call& call : calls) call = {call.charges, 0, Action::kPeek, /*detail=*/true};
-  int64_t used = 0;
-  for (const Answer& answer : driver.DecideBatch(calls)) {
-    used += answer.limits.at(0).capacity - answer.limits.at(0).remaining;
-  }
-  return used;
-}
-
 // Moves the slot of `key` by hand, as redis-cli does, calling `meanwhile` at each stage.
 void MoveSlot(RedisServer& from, RedisServer& to, const std::string& key,
               const std::function<void()>& meanwhile) {
@@ -105,58 +88,28 @@ TEST(RedisNodes, ClientsSpreadUnlessTheirPolicyHasAServiceWideLimit) {
   EXPECT_EQ(CounterKeys(home).size(), 901);
 
   DeleteCounters(home);
-  driver.Reload(OneLimit(Bucket(1, kDay)));
-  driver.DecideBatch(crowd.Calls());
+  driver.Reload({{"another", {ClientBucket(1, kDay)}}});
+  driver.DecideBatch(crowd.Calls(0, "another"));
   for (size_t i = 0; i < RedisCluster::kPrimaries; ++i) {
     EXPECT_NEAR(static_cast<double>(CounterKeys(cluster.node(i)).size()), 300, 100);
     EXPECT_EQ(cluster.node(i).Statistic("errorstat_MOVED:count="), 0);
   }
 }
 
-// The requests of one batch all look before any is charged, so those after the first lose a race.
-TEST(RedisNodes, RequestThatLosesARaceBetweenSlotsIsUndone) {
-  RedisCluster cluster;
-  const Crowd tenants(8);
-  for (const Settings& settings :
-       {BucketAtRate(9, 7, kDay), Sliding(9, kDay), Fixed(9, kDay), Exponential(9, kDay)}) {
-    RedisOptions options = PatientOptions(cluster.url());
-    options.prefix = std::to_string(static_cast<int>(settings.algorithm));
-    Driver driver =
-        DriverOn(options, {{kDefaultPolicy, {{"l", settings}}}, {"once", {{"l", Fixed(1, kDay)}}}});
-    for (const Call& tenant : tenants.Calls()) {
-      const Call call = {{{"", "ana"}, {"once", tenant.charges[0].client}}};
-      const std::vector<Answer> answers = driver.DecideBatch({call, call, call});
-      EXPECT_TRUE(answers[0].allowed && !answers[1].allowed && !answers[2].allowed);
-    }
-    EXPECT_EQ(driver.Peek("ana").remaining, 1);
-  }
-}
-
-TEST(RedisNodes, UndoingNeverAdmitsMoreThanOneServerWould) {
-  RedisCluster cluster;
-  const Crowd tenants(5);
-  std::mt19937 random(1);
-  for (const Settings& settings : {BucketAtRate(3, 3, 40), Sliding(4, 50), Exponential(4, 50)}) {
-    const std::vector<PolicySpec> policies = {{kDefaultPolicy, {{"l", settings}}},
-                                              {"tenant", {{"l", Sliding(1, 60)}}}};
-    RedisOptions options = PatientOptions(cluster.url());
-    options.prefix = std::to_string(static_cast<int>(settings.algorithm));
-    Driver driver = DriverOn(options, policies);
-    Driver exact(policies, std::make_unique<MemoryStore>(MemoryOptions{}));
-    int allowed = 0;
-    for (Micros now = 0; now < 10'000;) {
-      std::vector<Call> calls(6, {{{"", "ana"}}});
-      for (Call& call : calls) {
-        call.time = now += static_cast<Micros>(random() % 12);
-        call.charges.push_back({"tenant", tenants.Calls()[random() % 5].charges[0].client});
-      }
-      const std::vector<Answer> answers = driver.DecideBatch(calls);
-      for (size_t i = 0; i < calls.size(); ++i) {
-        allowed += answers[i].allowed ? 1 : 0;
-        ASSERT_TRUE(!answers[i].allowed || exact.Decide(calls[i]).allowed) << calls[i];
-      }
-    }
-    EXPECT_GT(allowed, 300);
+TEST(RedisNodes, ClientsKeepTheirUsageWhenAServiceWideLimitComesOrGoes) {
+  const RedisCluster cluster;
+  const Crowd crowd(30);
+  const auto alone = DefaultPolicy({ClientBucket(9, kDay)});
+  const auto both = DefaultPolicy({ClientBucket(9, kDay), ServiceWindow(1000, kDay)});
+  for (const bool gains : {true, false}) {
+    RedisOptions options = OnRedisClock(cluster.url());
+    options.prefix = gains ? "gains:" : "loses:";
+    Driver old_server = DriverOn(options, gains ? alone : both);
+    old_server.DecideBatch(crowd.Calls());
+    Driver new_server = DriverOn(options, gains ? both : alone);
+    new_server.DecideBatch(crowd.Calls());
+    EXPECT_EQ(TotalUsed(new_server, crowd.Calls()), 60);
+    EXPECT_EQ(TotalUsed(old_server, crowd.Calls()), 60);
   }
 }
 

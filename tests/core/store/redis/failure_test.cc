@@ -10,8 +10,11 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/match.h"
+#include "core/base/clock.h"
 #include "core/store/redis/redis_store.h"
 #include "tests/core/store/redis/rig.h"
+#include "tests/support/fault_proxy.h"
 
 namespace sluice::testing {
 namespace {
@@ -84,13 +87,92 @@ TEST(RedisFailure, ChargeOfUnknownOutcomeIsNotSentAgain) {
   EXPECT_EQ(RemainingOnRecovery(driver), 9);
 }
 
-TEST(RedisFailure, LateAnswerIsNotTakenForAnothersAndWaitingCallsAreDropped) {
+TEST(RedisFailure, LateAnswerIsNotTakenForAnothersAndASilentNodeIsSentNoMore) {
   RedisServer redis;
   Driver driver = DriverOn(Impatient(redis.url()), OneOfEachFallback());
   redis.process().Signal(SIGSTOP);
   for (int i = 0; i < 3; ++i) ASSERT_FALSE(driver.Decide({{{.client = "ana"}}}).error.ok());
   redis.process().Signal(SIGCONT);
-  EXPECT_EQ(RemainingOnRecovery(driver), 8);
+  EXPECT_EQ(RemainingOnRecovery(driver), 9);
+}
+
+TEST(RedisFailure, TimeoutIsForRedisSilenceAndNotForTheQueue) {
+  const RedisServer redis;
+  FaultProxy far(redis.port());
+  far.Set({.delay = std::chrono::milliseconds(100)});
+  RedisOptions options = OnRedisClock(far.url());
+  options.timeout = kSecond;
+  Driver driver = DriverOn(options, OneLimit(Bucket(5, kDay)));
+  // In 32 calls, two at a time.
+  const std::vector<Answer> answers = driver.DecideBatch(
+      std::vector<Call>(kMaxBatch, {{{"", "ana"}, {"", "bo"}, {"", "cy"}, {"", "di"}}}));
+  for (size_t i = 0; i < kMaxBatch; ++i) {
+    ASSERT_TRUE(answers[i].error.ok() && answers[i].allowed == (i < 5)) << answers[i];
+  }
+}
+
+TEST(RedisFailure, RequestWhoseCallerHasGoneIsNeverSent) {
+  RedisServer redis;
+  Driver driver = DriverOn(OnRedisClock(redis.url()), OneLimit(Bucket(5000, kDay)));
+  Batch batch;
+  for (size_t i = 0; i < kMaxBatch; ++i) {
+    batch.Add(Action::kAllow);
+    batch.AddCharge({.client = "ana"});
+  }
+  std::atomic<int> asked = 0;
+  std::atomic<bool> has_gone = false;
+  std::atomic<bool> is_done = false;
+  batch.check_still_wanted = [&](size_t) {
+    const bool had_gone = has_gone;
+    ++asked;
+    return had_gone ? absl::CancelledError() : absl::OkStatus();
+  };
+  redis.process().Signal(SIGSTOP);
+  driver.limiter().Decide(batch, [&] { is_done = true; });
+  ASSERT_TRUE(Eventually([&] { return asked == 1024; }));
+  has_gone = true;
+  redis.process().Signal(SIGCONT);
+  ASSERT_TRUE(Eventually([&] { return is_done.load(); }));
+  EXPECT_TRUE(absl::IsCancelled(batch.decision(1024).error));
+  EXPECT_EQ(driver.Peek("ana").remaining, 5000 - 1024);
+}
+
+TEST(RedisFailure, HammeringCostsFewCallsAndAResetEndsTheRefusal) {
+  const RedisServer redis;
+  const auto policies = DefaultPolicy({ClientBucket(1, kDay), ServiceWindow(99, kDay)});
+  Driver driver = DriverOn(OnRedisClock(redis.url()), policies);
+  Micros wait = kDay;
+  ASSERT_TRUE(driver.Allow("ana").allowed);
+  for (int i = 0; i < 1000; ++i) {
+    const Answer answer = driver.Allow("ana");
+    ASSERT_TRUE(!answer.degraded && answer.limit == "client" && answer.retry_after > kDay - kHour);
+    wait = answer.retry_after;
+  }
+  EXPECT_LT(wait, kDay);
+  EXPECT_LT(ScriptCalls(redis), 100);
+  driver.Reset("ana");
+  EXPECT_EQ(driver.Passes("ana", 0, 2), 1);
+  driver.Adjust("ana", 0, -1);
+  EXPECT_EQ(driver.Passes("ana", 0, 2), 1);
+  DriverOn(OnRedisClock(redis.url()), policies).Reset("ana");
+  EXPECT_TRUE(Eventually([&] { return driver.Allow("ana").allowed; }));
+}
+
+TEST(RedisFailure, RefusalHoldsWhileRedisIsDownUntilItsWaitIsOver) {
+  std::optional<RedisServer> redis(std::in_place);
+  Driver driver = DriverOn(OnRedisClock(redis->url()), {{.name = kDefaultPolicy,
+                                                         .limits = {{"l", Sliding(2, 3 * kSecond)}},
+                                                         .on_store_error = OnStoreError::kAllow}});
+  const SteadyClock clock;
+  const Micros start = clock.Now();
+  ASSERT_EQ(driver.Passes("ana", 0, 3), 2);
+  redis.reset();
+  EXPECT_TRUE(driver.Allow("bo").allowed);
+  const Answer dearer = driver.Allow("ana", 0, 2);
+  EXPECT_TRUE(dearer.degraded);
+  EXPECT_TRUE(dearer.limit == "l" || clock.Now() >= start + 3 * kSecond) << dearer;
+  EXPECT_TRUE(Eventually([&] { return driver.Allow("ana").allowed; }));
+  EXPECT_GE(clock.Now(), start + 3 * kSecond);
 }
 
 TEST(RedisFailure, StartsWithoutRedisAndOutlivesItsRestart) {
@@ -120,16 +202,33 @@ TEST(RedisFailure, FlushedScriptCostsNoCall) {
   EXPECT_EQ(StatusOf(driver).errors, 0);
 }
 
-TEST(RedisFailure, RecoversFromReadOnly) {
+TEST(RedisFailure, LeavesANodeThatHasBecomeAReplica) {
+  for (const std::string serves_stale_data : {"yes", "no"}) {
+    const RedisServer old_primary({"--replica-serve-stale-data", serves_stale_data});
+    const RedisServer new_primary;
+    FaultProxy name(old_primary.port());
+    Driver driver = DriverOn(OnRedisClock(name.url()), OneOfEachFallback());
+    driver.Allow("ana");
+    old_primary.Run({"REPLICAOF", "127.0.0.1", std::to_string(FreePort())});
+    EXPECT_TRUE(absl::IsUnavailable(driver.Decide({{{.client = "ana"}}}).error));
+    EXPECT_TRUE(BecomesUnready(driver));
+    EXPECT_TRUE(Eventually(
+        [&] { return absl::StrContains(StatusOf(driver).problem, "read-only replica"); }));
+    name.Redirect(new_primary.port());
+    EXPECT_EQ(RemainingOnRecovery(driver), 10);
+  }
+}
+
+TEST(RedisFailure, FullRedisStillRefusesAnExhaustedClientThatSharesACall) {
   const RedisServer redis;
   Driver driver = DriverOn(OnRedisClock(redis.url()), OneOfEachFallback());
-  driver.Allow("ana");
-  redis.Run({"REPLICAOF", "127.0.0.1", std::to_string(FreePort())});
-  EXPECT_TRUE(absl::IsUnavailable(driver.Decide({{{.client = "ana"}}}).error));
-  EXPECT_TRUE(BecomesUnready(driver));
-  EXPECT_THAT(StatusOf(driver).problem, HasSubstr("read-only replica"));
-  redis.Run({"REPLICAOF", "NO", "ONE"});
-  EXPECT_EQ(RemainingOnRecovery(driver), 9);
+  driver.Decide({{{"open", "ana", 10}}});
+  redis.Run({"CONFIG", "SET", "maxmemory", "1"});
+  const std::vector<Answer> answers = driver.DecideBatch(
+      {{{{"open", "bo"}}}, {{{"open", "ana"}}}, {{{"open", "bo"}}, 0, Action::kPeek}});
+  EXPECT_EQ(answers[0], (Answer{.allowed = true, .degraded = true}));
+  EXPECT_TRUE(answers[1].limit == "l" && !answers[1].degraded) << answers[1];
+  EXPECT_EQ(answers[2], (Answer{.allowed = true, .remaining = 10}));
 }
 
 TEST(RedisFailure, FullRedisFailsCallsWholeUntilItHasRoom) {

@@ -1,6 +1,7 @@
 #ifndef SLUICE_TESTS_CORE_STORE_REDIS_RIG_H_
 #define SLUICE_TESTS_CORE_STORE_REDIS_RIG_H_
 
+#include <numeric>
 #include <string>
 #include <vector>
 
@@ -36,8 +37,31 @@ inline std::string HexOf(const RedisServer& redis, const std::string& key) {
                     "1", key});
 }
 
+// Those that decide on a counter of one mark.
 inline double ScriptCalls(const RedisServer& redis) {
-  return redis.Statistic("cmdstat_evalsha:calls=");
+  return redis.Statistic("cmdstat_mget:calls=");
+}
+
+// What the first limit of each call has used.
+inline std::vector<int64_t> UsedBy(Driver& driver, std::vector<Call> calls) {
+  for (Call& call : calls) call = {call.charges, call.time, Action::kPeek, /*detail=*/true};
+  std::vector<int64_t> used;
+  for (const Answer& answer : driver.DecideBatch(calls)) {
+    used.push_back(answer.limits.empty() ? -1
+                                         : answer.limits[0].capacity - answer.limits[0].remaining);
+  }
+  return used;
+}
+
+inline int64_t TotalUsed(Driver& driver, const std::vector<Call>& calls) {
+  const std::vector<int64_t> used = UsedBy(driver, calls);
+  return std::accumulate(used.begin(), used.end(), int64_t{0});
+}
+
+inline size_t NodeWithCounters(RedisCluster& cluster) {
+  size_t node = 0;
+  while (CounterKeys(cluster.node(node)).empty()) ++node;
+  return node;
 }
 
 // `count` clients with a request each. The calls point into it.
@@ -47,10 +71,10 @@ class Crowd {
     for (int i = 0; i < count; ++i) names_.push_back("client " + std::to_string(i));
   }
 
-  std::vector<Call> Calls(Micros time = 0) const {
+  std::vector<Call> Calls(Micros time = 0, absl::string_view policy = "") const {
     std::vector<Call> calls;
     calls.reserve(names_.size());
-    for (const std::string& name : names_) calls.push_back({{{.client = name}}, time});
+    for (const std::string& name : names_) calls.push_back({{{policy, name}}, time});
     return calls;
   }
 

@@ -65,7 +65,42 @@ TEST(RedisSharing, ServersWithDifferentAlgorithmsDoNotResetEachOther) {
   EXPECT_EQ(PassesInTurn(one, another, 30), 5);
 }
 
-TEST(RedisSharing, ServersAgreeOnTheSecretAgainAfterRedisLosesIt) {
+TEST(RedisSharing, EachServersOwnLimitHoldsBesideAFasterOne) {
+  const RedisServer redis;
+  for (const auto& [slow, fast] : {std::pair{Bucket(100, kHour), Bucket(5, kMillisecond)},
+                                   {Sliding(100, kHour), Sliding(5, kSecond)},
+                                   {Fixed(100, kHour), Fixed(5, kSecond)},
+                                   {Exponential(100, kDay), Exponential(5, kSecond)}}) {
+    RedisOptions options = PatientOptions(redis.url());
+    options.prefix = std::to_string(static_cast<int>(slow.algorithm));
+    Driver strict = DriverOn(options, OneLimit(slow));
+    Driver lax = DriverOn(options, OneLimit(fast));
+    int passed = 0;
+    for (Micros now = kSecond; now <= 60 * kSecond; now += kSecond)
+      passed += strict.Passes("ana", now, 1);
+    int lax_passed = 0;
+    for (Micros now = 2 * kMinute; now < 10 * kMinute; now += kMinute) {
+      lax_passed += lax.Passes("ana", now, 2);
+      passed += strict.Passes("ana", now + 30 * kSecond, 2);
+    }
+    EXPECT_GE(lax_passed, 14);
+    EXPECT_EQ(passed + lax_passed + strict.Passes("ana", 10 * kMinute, 100), 100);
+    lax.Reset("ana");
+    EXPECT_EQ(strict.Passes("ana", 10 * kMinute, 101), 100);
+  }
+}
+
+TEST(RedisSharing, ServerThatStartsJustAfterAFlushTakesTheOthersSecret) {
+  const RedisServer redis;
+  RedisOptions options = OnRedisClock(redis.url());
+  Driver veteran = DriverOn(options, OneLimit(Bucket(5, kDay)));
+  redis.Run({"FLUSHALL"});
+  options.secret_wait = 20 * kSecond;
+  Driver newcomer = DriverOn(options, OneLimit(Bucket(5, kDay)));
+  EXPECT_EQ(PassesInTurn(veteran, newcomer, 30), 5);
+}
+
+TEST(RedisSharing, ServersAgreeOnTheSecretAgainIfANewOneDoesComeFirst) {
   const RedisServer redis;
   Driver veteran = DriverOn(OnRedisClock(redis.url()), OneLimit(Bucket(1, kDay)));
   redis.Run({"FLUSHALL"});
