@@ -87,6 +87,7 @@ def ratelimit(rig: Rig, program: str, stack: contextlib.ExitStack) -> Peer:
         GRPC_HOST=HOST,
         GRPC_PORT=port,
         USE_STATSD="false",
+        DISABLE_STATS="true",
         LOG_LEVEL="error",
         RUNTIME_ROOT=root,
         RUNTIME_SUBDIRECTORY="web",

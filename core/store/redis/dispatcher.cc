@@ -40,7 +40,7 @@ void Dispatcher::Advance(Job& job) {
   if (std::vector<Undo> undos = job.TakeUndos(); !undos.empty()) {
     return undoer_.Send(std::move(undos), latest_, [this, &job] {
       Advance(job);
-      loop_.Post([this] { Flush(); });
+      FlushSoon();
     });
   }
   const std::vector<Job::Step> steps = job.NextRound();
@@ -58,6 +58,15 @@ void Dispatcher::Settle(const Queued& queued, const absl::Status& outcome) {
 
 void Dispatcher::MarkDue(size_t group) {
   if (!std::exchange(queues_[group].is_due, true)) due_groups_.push_back(group);
+}
+
+// Once for all the replies that have been read together, so that more steps share each call.
+void Dispatcher::FlushSoon() {
+  if (std::exchange(is_flush_posted_, true)) return;
+  loop_.Post([this] {
+    is_flush_posted_ = false;
+    Flush();
+  });
 }
 
 void Dispatcher::Flush() {
@@ -101,7 +110,7 @@ void Dispatcher::Send(Call call, std::deque<Queued>& steps, size_t max_checks) {
                                       : HandleFailure(call, response);
                  call.receipt = nullptr;
                  MarkDue(call.group);
-                 Flush();
+                 FlushSoon();
                });
 }
 

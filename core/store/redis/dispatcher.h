@@ -66,6 +66,7 @@ class Dispatcher {
   void Advance(Job& job);
   void Settle(const Queued& queued, const absl::Status& outcome);
   void MarkDue(size_t group);
+  void FlushSoon();
   void Send(Call call, std::deque<Queued>& steps, size_t max_checks);
   void SendAlone(const Queued& step);
   void Deliver(const Call& call, ScriptResult result);
@@ -82,6 +83,7 @@ class Dispatcher {
 
   std::array<GroupQueue, kGroups> queues_;
   std::deque<size_t> due_groups_;
+  bool is_flush_posted_ = false;
   ScriptCall script_call_;
   // Steps whose keys are split between two nodes while their slot moves.
   std::deque<Queued> blocked_;

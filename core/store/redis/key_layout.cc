@@ -14,15 +14,21 @@ namespace {
 
 constexpr size_t kMaxPrefixBytes = 128;
 
+struct Tag {
+  std::string text;
+  int slot = 0;
+};
+
 // For each group, the least number whose slot is in the group's share of the slots.
-const std::string& TagOf(size_t group) {
+const Tag& TagOf(size_t group) {
   static const auto* const tags = [] {
-    auto* found = new std::array<std::string, kGroups>;
+    auto* found = new std::array<Tag, kGroups>;
     for (size_t number = 0, missing = kGroups; missing > 0; ++number) {
-      const std::string tag = absl::StrCat(number);
-      std::string& first = (*found)[SlotOfTag(tag) / (kSlots / kGroups)];
-      if (!first.empty()) continue;
-      first = tag;
+      const std::string text = absl::StrCat(number);
+      const int slot = SlotOfTag(text);
+      Tag& first = (*found)[slot / (kSlots / kGroups)];
+      if (!first.text.empty()) continue;
+      first = {text, slot};
       --missing;
     }
     return found;
@@ -32,7 +38,7 @@ const std::string& TagOf(size_t group) {
 
 }  // namespace
 
-int SlotOfGroup(size_t group) { return SlotOfTag(TagOf(group)); }
+int SlotOfGroup(size_t group) { return TagOf(group).slot; }
 
 // A brace would move a key to another slot.
 absl::Status CheckPrefix(absl::string_view prefix) {
@@ -60,7 +66,7 @@ std::string KeyLayout::ReceiptKey(size_t group, absl::string_view id) const {
 }
 
 std::string KeyLayout::Key(size_t group, absl::string_view name) const {
-  return absl::StrCat(start_, TagOf(group), "}", name);
+  return absl::StrCat(start_, TagOf(group).text, "}", name);
 }
 
 }  // namespace sluice::redis

@@ -3,6 +3,7 @@
 import codecs
 import contextlib
 import dataclasses
+import functools
 import random
 import re
 import socket
@@ -10,8 +11,10 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator, Sequence
 
+from calls import ALLOW, NAME, should_rate_limit
+from peers import Peer, ratelimit
 from redis_script import RedisScript
-from rig import BOTH_LIMITS, CLIENTS, Rig, Row, Server, free_port
+from rig import BOTH_LIMITS, BURST, CLIENTS, HTTP, Rig, Row, Server, at_most, free_port
 from scenarios.grpc import LONE, redis_sides
 
 PER_CLIENT = BOTH_LIMITS[:4]
@@ -122,7 +125,7 @@ def deploy(
 ) -> Deployment:
     beside_the_load = dataclasses.replace(rig, server_core=rig.load_core)
     store = f"redis://{nodes[0].address}"
-    server = beside_the_load.sluiced(*flags, "--store-timeout", "10s", store=store)
+    server = beside_the_load.sluiced(*flags, *HTTP, "--store-timeout", "10s", store=store)
     return Deployment(rig, stack.enter_context(server), nodes)
 
 
@@ -140,6 +143,9 @@ def one_server(rig: Rig, stack: contextlib.ExitStack) -> list[Row]:
             "gathered": lambda: ours.redis_cost(*EIGHT_OF_32),
             "ungathered": ours.ungathered(),
             "peer": peer["redis"],
+            "unary": lambda: ours.nodes[0].micros_per_decision(
+                lambda: rig.answered(ours.sluiced.http, ALLOW, (8, 32))
+            ),
             "floor": lambda: piped_cost(rig, other, floor, each=32),
             "one message": lambda: ours.redis_cost(*ONE_OF_32),
             "lone": lambda: ours.redis_cost(*LONE_CALL),
@@ -148,24 +154,24 @@ def one_server(rig: Rig, stack: contextlib.ExitStack) -> list[Row]:
         }
     )
 
-    def gathered_against(name: str, side: str) -> Row:
-        times = us[side] / us["gathered"]
-        against = f"{times:.1f}x less than {name}, a call a request ({us[side]:.3g} µs)"
-        figure = f"{us['gathered']:.3g} µs"
-        return Row("Redis's CPU, 8 messages of 32", figure, against, "3x less", times >= 3)
-
+    times = us["peer"] / us["gathered"]
     return [
-        gathered_against("its script", "ungathered"),
-        gathered_against("the peer's script", "peer"),
+        Row(
+            "Redis's CPU, 8 messages of 32",
+            f"{us['gathered']:.3g} µs",
+            f"{times:.1f}x less than the peer's script ({us['peer']:.3g} µs)",
+            "3x less",
+            times >= 3,
+        ),
+        Row("Redis's CPU, a call for each request, pipelined", f"{us['ungathered']:.3g} µs"),
+        Row("Redis's CPU, unary calls on the HTTP listener, 8 x 32", f"{us['unary']:.3g} µs"),
         Row(
             "Redis's CPU, 1 message of 32",
             f"{us['one message']:.3g} µs",
             f"reading and writing 32 keys, with no logic ({us['floor']:.3g} µs)",
         ),
-        Row(
-            "Redis's CPU, a lone request",
-            f"{us['lone']:.3g} µs",
-            f"the peer's script ({us['lone peer']:.3g} µs)",
+        at_most(
+            "Redis's CPU, a lone request", us["lone"], "the peer's script", us["lone peer"], 1.3
         ),
         Row("Round trips, a lone request", f"{us['trips']:.2f}", "", "1", us["trips"] < 1.05),
         Row("Redis's memory a client", f"{client_bytes:.0f} bytes"),
@@ -178,24 +184,60 @@ def cluster(rig: Rig, stack: contextlib.ExitStack) -> list[Row]:
     one_slot = deploy(rig, stack, nodes, *BOTH_LIMITS, "--store-prefix", "both:")
     client_bytes = spread.fill()
     one_slot.fill()
+    peer = redis_sides(RedisScript(rig, stack.enter_context(rig.redis())))
     got = rig.medians(
         {
             "32": lambda: spread.redis_cost(*EIGHT_OF_32),
             "256": lambda: spread.redis_cost(*FOUR_OF_256),
+            "peer": peer["redis"],
             "sluiced": lambda: rig.cost(spread.sluiced, *EIGHT_OF_32),
             "slot": lambda: rig.load(one_slot.sluiced, *FOUR_OF_256)["decisions_per_second"],
         }
     )
     return [
         Row("Cluster's CPU, per-client policy, 8 messages of 32", f"{got['32']:.3g} µs"),
-        Row("Cluster's CPU, per-client policy, 4 messages of 256", f"{got['256']:.3g} µs"),
+        at_most(
+            "Cluster's CPU, per-client policy, 4 messages of 256",
+            got["256"],
+            "the peer's script",
+            got["peer"],
+            1,
+        ),
         Row("sluiced's CPU, per-client policy, 8 messages of 32", f"{got['sluiced']:.3g} µs"),
         Row("One slot, both limits, decisions a second", f"{got['slot']:,.0f}"),
         Row("Cluster's memory a client", f"{client_bytes:.0f} bytes"),
     ]
 
 
+def envoy(rig: Rig, stack: contextlib.ExitStack) -> list[Row]:
+    """Envoy's call with one descriptor. Each server shares its core with its Redis."""
+    redis, rules = stack.enter_context(rig.redis()), rig.new_directory()
+    rule = f"{{key: user, rate_limit: {{unit: day, requests_per_unit: {BURST}}}}}"
+    (rules / "web.yaml").write_text(f"domain: web\ndescriptors: [{rule}]\n")
+    flags = ("--envoy-config", str(rules), *HTTP, "--store-timeout", "10s")
+    server = stack.enter_context(rig.sluiced(*flags, store=f"redis://{redis.address}"))
+    sides = {"ours": Peer([server.http, redis], should_rate_limit(("user", NAME)))}
+    if "ratelimit" in rig.peers:
+        sides["peer"] = ratelimit(rig, rig.peers["ratelimit"], stack)
+    us = rig.medians(
+        {name: functools.partial(side.cost, rig, (8, 32)) for name, side in sides.items()}
+    )
+    what, figure = "ShouldRateLimit, server and Redis together", f"{us['ours']:.3g} µs"
+    if "peer" not in us:
+        return [Row(what, figure)]
+    times = us["peer"] / us["ours"]
+    return [
+        Row(
+            what,
+            figure,
+            f"{times:.1f}x less than ratelimit ({us['peer']:.3g} µs)",
+            "6x less",
+            times >= 6,
+        )
+    ]
+
+
 def run(rig: Rig) -> Iterator[Row]:
-    for scenario in (one_server, cluster):
+    for scenario in (one_server, cluster, envoy):
         with contextlib.ExitStack() as stack:
             yield from scenario(rig, stack)
