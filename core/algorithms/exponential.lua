@@ -52,6 +52,8 @@ if USES_EXPONENTIAL then
 
   function rule.refund(counter, _, amount, now) lower(counter, amount, now) end
 
+  function rule.refundable(counter, now) return rate_after(counter, 0, now) end
+
   -- What the charge added to the rate has decayed with the rest.
   function rule.undo(counter, terms, amount, now, spent_at)
     local gap = max(0, (counter.time or 0) - spent_at)

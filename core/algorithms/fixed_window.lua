@@ -26,6 +26,8 @@ if USES_FIXED_WINDOW then
     if counter.amount <= 0 then counter.time = false end
   end
 
+  rule.refundable = used
+
   function rule.undo(counter, terms, amount, now, spent_at)
     if counter.time and counter.time <= spent_at then rule.refund(counter, terms, amount, now) end
   end

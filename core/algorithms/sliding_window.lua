@@ -64,6 +64,8 @@ if USES_SLIDING_WINDOW then
 
   function rule.refund(log, _, amount) cut_to(log, log.sum - amount) end
 
+  function rule.refundable(log, now) return log.sum - sum_before(log, first_live(log, now)) end
+
   -- The charge is in the first mark from `spent_at` on, unless that has expired.
   function rule.undo(log, _, amount, now, spent_at)
     local own = search(log, spent_at - 1, 0)

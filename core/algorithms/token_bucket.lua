@@ -44,6 +44,10 @@ if USES_TOKEN_BUCKET then
     owe(bucket, terms.scale, -micros, -slack, now)
   end
 
+  function rule.refundable(bucket, now)
+    return math.ceil(max(0, (bucket.time or 0) - now) * bucket.scale / bucket.window)
+  end
+
   -- Without the charge the bucket might have stood full, earning nothing, until its last change.
   function rule.undo(bucket, terms, amount, now, spent_at, full_at)
     local micros, slack = span_of(amount, terms.window, terms.scale)

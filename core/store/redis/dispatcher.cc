@@ -25,12 +25,12 @@ bool RefusesWrites(const Response& response) {
 }  // namespace
 
 Dispatcher::Dispatcher(const EventLoop& loop, Client& client, const KeyLayout& layout,
-                       bool caller_clock, Events events)
+                       RecentRefusals& refusals, bool caller_clock, Events events)
     : loop_(loop),
       client_(client),
       layout_(layout),
       events_(std::move(events)),
-      undoer_(loop, client, layout),
+      undoer_(loop, client, layout, refusals),
       retry_(loop, [this] { RetryBlocked(); }) {
   if (caller_clock) latest_ = 0;
 }
@@ -121,8 +121,8 @@ void Dispatcher::SendAlone(const Queued& step) {
 
 void Dispatcher::Deliver(const Call& call, ScriptResult result) {
   for (const Queued& queued : call.steps) {
-    const Micros changed_at = queued.job->Read(queued.step, result);
-    if (latest_ && changed_at > *latest_ && call.write_failure.ok()) {
+    const Micros changed_at = queued.job->Read(queued.step, result, !call.write_failure.ok());
+    if (latest_ && changed_at > *latest_) {
       events_.on_change(latest_.emplace(changed_at));
     }
     Settle(queued, result.ok()

@@ -32,8 +32,8 @@ class Dispatcher {
   };
 
   // The references must outlive it.
-  Dispatcher(const EventLoop& loop, Client& client, const KeyLayout& layout, bool caller_clock,
-             Events events);
+  Dispatcher(const EventLoop& loop, Client& client, const KeyLayout& layout,
+             RecentRefusals& refusals, bool caller_clock, Events events);
 
   // Sees a job that has begun through its rounds.
   void Start(Job& job) { Advance(job); }

@@ -14,20 +14,26 @@ StepAction FirstActionOf(const Request& request) {
 
 }  // namespace
 
-void Job::Begin(const Keyspace& keyspace, RecentRefusals& refusals, const EventLoop& loop) {
-  refusals_ = &refusals;
-  loop_ = &loop;
-  const Micros now = loop.Now();
+void Job::Begin(const Context& context) {
+  refusals_ = &context.refusals;
+  loop_ = &context.loop;
+  const Micros now = loop_->Now();
   parts_.reserve(batch_.checks().size());
   progress_.resize(batch_.size());
   for (uint32_t index = 0; index < batch_.size(); ++index) {
     const Request& request = batch_.request(index);
-    const absl::Span<const Check> checks = batch_.decision(index).checks;
-    if (checks.empty()) continue;
-    for (const Check& check : checks) {
-      parts_.push_back(
-          {Target(request, check, PlaceOf(check, batch_.policies().history(), keyspace))});
+    Decision& decision = batch_.decision(index);
+    for (const Check& check : decision.checks) {
+      Place place;
+      if (context.placement_failure.ok() || UnplacedPolicy(check, context.keyspace) == nullptr) {
+        place = PlaceOf(check, batch_.policies().history(), context.keyspace);
+      } else {
+        decision.error = context.placement_failure;
+      }
+      if (place.since == context.started_at) place.since = -place.since;
+      parts_.push_back({Target(request, check, place)});
     }
+    if (decision.checks.empty() || !decision.error.ok()) continue;
     const absl::Span<Part> parts = PartsOf(index);
     Progress& progress = progress_[index];
     progress.action = FirstActionOf(request);
@@ -35,8 +41,8 @@ void Job::Begin(const Keyspace& keyspace, RecentRefusals& refusals, const EventL
                         std::any_of(parts.begin(), parts.end(), [&](const Part& part) {
                           return part.target.place.group != parts[0].target.place.group;
                         });
-    TransactionOf(index).ForgetRefusals(refusals);
-    progress.is_open = !TransactionOf(index).RepeatRefusal(refusals, now);
+    TransactionOf(index).ForgetRefusals(*refusals_);
+    progress.is_open = !TransactionOf(index).RepeatRefusal(*refusals_, now);
   }
 }
 
@@ -159,15 +165,16 @@ void Job::Unwrite(const Step& step) {
   }
 }
 
-Micros Job::Read(const Step& step, ScriptResult& result) {
+Micros Job::Read(const Step& step, ScriptResult& result, bool only_looked) {
   Micros changed_at = 0;
-  const bool refunds = ActionOf(step.request) != StepAction::kLook;
+  const bool refunds = !only_looked && ActionOf(step.request) != StepAction::kLook;
   const Check* next_check = batch_.decision(step.request).checks.data();
   result.NextStep();
   for (Part& part : PartsOf(step.request)) {
     const Check& check = *next_check++;
     if (part.target.place.group != step.group) continue;
     Reading reading = result.NextCheck(check.algorithm->has_real_amounts());
+    reading.is_after_refund = refunds;
     if ((refunds && check.refund > 0) || reading.spent > 0) changed_at = reading.time;
     if (result.ok()) part.reading = std::move(reading);
   }

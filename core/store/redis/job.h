@@ -42,12 +42,21 @@ class Job {
     uint32_t entries = 0;
   };
 
+  struct Context {
+    const Keyspace& keyspace;
+    RecentRefusals& refusals;
+    const EventLoop& loop;
+    Micros started_at;  // When the server's first policies came into force.
+    // If it is not OK, the keyspace may lack some of the policies, and their requests get this.
+    absl::Status placement_failure;
+  };
+
   Job(Batch& batch, Done done) : batch_(batch), done_(std::move(done)) {}
 
   const Batch& batch() const { return batch_; }
 
   // One of these two comes first. The second gives every request that has checks the error.
-  void Begin(const Keyspace& keyspace, RecentRefusals& refusals, const EventLoop& loop);
+  void Begin(const Context& context);
   void Abandon(const absl::Status& failure);
 
   // Once a round's steps are all settled, there may be charges to undo, and then another round.
@@ -61,7 +70,7 @@ class Job {
   // With no `receipt`, the step only looks.
   void Write(const Step& step, ScriptCall& call, CallReceipt* receipt);
   // Returns the step's time if it changed anything, and otherwise 0.
-  Micros Read(const Step& step, ScriptResult& result);
+  Micros Read(const Step& step, ScriptResult& result, bool only_looked);
   // Says that Redis has not run what was written.
   void Unwrite(const Step& step);
   // Ends the wait for a step. A failure to write does not fail one that only looks and was read.

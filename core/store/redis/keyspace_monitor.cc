@@ -18,13 +18,14 @@ const Script& SecretScript() {
   return *script;
 }
 
+// An offer that a full Redis does not take is made again later.
 const Script& PlacementsScript() {
   static const auto* const script = new Script(R"lua(
     local in_force = {}
     for i = 1, #ARGV / 2 do
       local policy, offer = ARGV[2 * i - 1], ARGV[2 * i]
       local stored = redis.call('ZSCORE', KEYS[1], policy)
-      if not stored then redis.call('ZADD', KEYS[1], offer, policy) end
+      if not stored then redis.pcall('ZADD', KEYS[1], offer, policy) end
       in_force[i] = stored or offer
     end
     return table.concat(in_force))lua");

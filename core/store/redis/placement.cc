@@ -31,6 +31,13 @@ uint64_t PrefixFingerprint(const Policy& policy, absl::string_view client,
   return Fingerprint(key, policy.ClientOf(Network::FromBytes(client), nullptr).bytes());
 }
 
+const Policy* UnplacedPolicy(const Check& check, const Keyspace& keyspace) {
+  const Policy* policy = check.limit->policy;
+  const bool is_known = !keyspace.is_cluster || check.limit->scope != Scope::kClient ||
+                        keyspace.placements.contains(StableId(policy->name()));
+  return is_known ? nullptr : policy;
+}
+
 size_t GroupOf(const LimitName& limit, uint64_t prefix_fingerprint, const Keyspace& keyspace) {
   if (!keyspace.is_cluster) return 0;
   const uint64_t policy = StableId(limit.policy);

@@ -35,6 +35,8 @@ struct Keyspace {
 // prefix.
 uint64_t PrefixFingerprint(const Policy& policy, absl::string_view client,
                            const FingerprintKey& key);
+// The policy of a check whose group the keyspace cannot tell yet, or null.
+const Policy* UnplacedPolicy(const Check& check, const Keyspace& keyspace);
 // On a cluster, the keyspace must have the placement of a per-client limit's policy.
 size_t GroupOf(const LimitName& limit, uint64_t prefix_fingerprint, const Keyspace& keyspace);
 
@@ -44,7 +46,8 @@ struct Place {
   CounterId id;
   // If an override changes the limit, the key in the same group where 0.1.0 keeps the counter.
   std::optional<CounterId> old_id;
-  // When this server took up the client's stored settings, in the store's time.
+  // When this server took up the client's stored settings, in the store's time. It is negated if
+  // the server started with them.
   Micros since = 0;
 };
 

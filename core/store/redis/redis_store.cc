@@ -44,14 +44,10 @@ void WarnIfItEvicts(const RedisAddress& node, absl::string_view info) {
 
 // The policies of the batch's per-client counters that a cluster's keyspace is yet to place.
 KeyspaceMonitor::Offers UnplacedPolicies(const Batch& batch, const Keyspace& keyspace) {
-  if (!keyspace.is_cluster) return {};
   absl::flat_hash_map<uint64_t, Placement> offers;
-  const Policy* previous = nullptr;
   for (const Check& check : batch.checks()) {
-    const Policy* policy = check.limit->policy;
-    if (check.limit->scope != Scope::kClient || std::exchange(previous, policy) == policy) continue;
-    const uint64_t id = StableId(policy->name());
-    if (!keyspace.placements.contains(id)) offers[id] = SuitablePlacement(*policy);
+    if (const Policy* policy = UnplacedPolicy(check, keyspace))
+      offers[StableId(policy->name())] = SuitablePlacement(*policy);
   }
   return {offers.begin(), offers.end()};
 }
@@ -67,7 +63,7 @@ class RedisStore final : public Store {
                  [this](const absl::Status& outcome, std::optional<Micros> time) {
                    NoteRefresh(outcome, time);
                  }),
-        dispatcher_(loop_, client_, layout_, options_.caller_clock,
+        dispatcher_(loop_, client_, layout_, refusals_, options_.caller_clock,
                     {.on_decided = [this](Job& job) { Finish(job); },
                      .on_failure = [this](const absl::Status& failure) { NoteFailure(failure); },
                      .on_change = [this](Micros time) { latest_change_ = time; }}),
@@ -114,6 +110,7 @@ class RedisStore final : public Store {
 
   void ApplyReload(SettingsHistory& history) override {
     history.Begin(options_.caller_clock ? latest_change_.load() : loop_.Now() + clock_lag_);
+    if (started_at_ < 0) started_at_ = history.began();
   }
 
   StoreStatus status() const override {
@@ -154,23 +151,22 @@ class RedisStore final : public Store {
   // `failure` is why there is no keyspace, if there is none.
   void Start(Job& job, const absl::Status& failure) {
     const std::optional<Keyspace>& keyspace = monitor_.keyspace();
-    if (!keyspace) return Abandon(job, failure);
-    const KeyspaceMonitor::Offers unplaced = UnplacedPolicies(job.batch(), *keyspace);
-    if (unplaced.empty()) {
-      job.Begin(*keyspace, refusals_, loop_);
-      return dispatcher_.Start(job);
+    if (!keyspace) {
+      ++errors_;
+      job.Abandon(failure);
+      return Finish(job);
     }
-    monitor_.AgreeOnPlacements(unplaced, [this, &job](const absl::Status& agreed) {
-      if (!agreed.ok()) NoteFailure(agreed);
-      agreed.ok() ? Start(job, agreed) : Abandon(job, agreed);
+    const auto begin = [this, &job, &known = *keyspace](const absl::Status& placed) {
+      job.Begin({known, refusals_, loop_, started_at_, placed});
+      dispatcher_.Start(job);
+    };
+    const KeyspaceMonitor::Offers unplaced = UnplacedPolicies(job.batch(), *keyspace);
+    if (unplaced.empty()) return begin(absl::OkStatus());
+    monitor_.AgreeOnPlacements(unplaced, [this, begin](const absl::Status& placed) {
+      if (!placed.ok()) NoteFailure(placed);
+      begin(placed);
       dispatcher_.Flush();
     });
-  }
-
-  void Abandon(Job& job, const absl::Status& failure) {
-    ++errors_;
-    job.Abandon(failure);
-    Finish(job);
   }
 
   void Finish(Job& job) {
@@ -229,6 +225,7 @@ class RedisStore final : public Store {
 
   std::atomic<size_t> waiting_requests_ = 0;
   std::atomic<int64_t> errors_ = 0;
+  std::atomic<Micros> started_at_ = -1;
   std::atomic<Micros> clock_lag_ = 0;      // Behind Redis's.
   std::atomic<Micros> latest_change_ = 0;  // Under the caller's clock.
 

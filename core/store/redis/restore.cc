@@ -9,6 +9,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
+#include "core/base/log.h"
 #include "core/base/status_macros.h"
 #include "core/store/redis/client/client.h"
 #include "core/store/redis/keyspace_monitor.h"
@@ -47,6 +48,7 @@ class Restorer {
           "--restore needs an empty Redis, but servers have used ", options_.Describe(),
           ". Leave the flag out to go on with that, or give another --store-prefix"));
     }
+    Log(LogLevel::kInfo, "writing the backup to Redis; other servers will wait for that");
     if (keyspace_.is_cluster) SLUICE_RETURN_IF_ERROR(PlacePolicies());
     for (size_t shard = 0; shard < kShards; ++shard)
       SLUICE_RETURN_IF_ERROR(AddShard(counters_.shard(shard)));

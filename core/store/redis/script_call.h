@@ -33,13 +33,14 @@
 
 namespace sluice::redis {
 
-// A counter as a step found it once its refund was given, and what the step then did.
+// A counter as a step found it, and what the step then did.
 struct Reading {
   // Makes its state at `now`. Nodes read their own clocks, so its marks are moved to that time.
   void Restore(Micros now, State& state) const;
 
   Micros time = 0;
   int64_t spent = 0;
+  bool is_after_refund = false;
   // Of a log, only those that the decision depends on.
   absl::InlinedVector<Mark, 3> marks;
 };

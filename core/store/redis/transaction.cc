@@ -30,6 +30,14 @@ auto Transaction::DecideOn(Micros now, Find find) {
   return states;
 }
 
+bool Transaction::RestoreReading(size_t i, Micros now, State& state) {
+  const std::optional<Reading>& reading = parts_[i].reading;
+  if (!reading) return false;
+  reading->Restore(now, state);
+  if (reading->is_after_refund) decision_.checks[i].refund = 0;
+  return true;
+}
+
 bool Transaction::HasEveryReading() const {
   return std::all_of(parts_.begin(), parts_.end(),
                      [](const Part& part) { return part.reading.has_value(); });
@@ -47,8 +55,8 @@ bool Transaction::Predict(Micros now, Expected& expected) {
     if (const auto found = expected.find(parts_[i].target.place.id); found != expected.end()) {
       rests_on_others = true;
       state = std::move(found->second);
-    } else if (const std::optional<Reading>& reading = parts_[i].reading) {
-      reading->Restore(now, state);
+    } else {
+      RestoreReading(i, now, state);
     }
   });
   for (size_t i = 0; i < parts_.size(); ++i) {
@@ -62,10 +70,7 @@ bool Transaction::Predict(Micros now, Expected& expected) {
 
 bool Transaction::Conclude() {
   const Micros now = LatestReading();
-  DecideOn(now, [&](size_t i, State& state) {
-    decision_.checks[i].refund = 0;  // The readings are from after it.
-    if (const std::optional<Reading>& reading = parts_[i].reading) reading->Restore(now, state);
-  });
+  DecideOn(now, [&](size_t i, State& state) { RestoreReading(i, now, state); });
   for (size_t i = 0; i < parts_.size(); ++i) {
     const std::optional<Reading>& reading = parts_[i].reading;
     if (reading && reading->spent != decision_.checks[i].spent) return false;
@@ -82,8 +87,7 @@ void Transaction::ConcludeInPart(const absl::Status& failure, const RecentRefusa
     uint64_t charges_unknown = 0;
     DecideOn(now, [&](size_t i, State& state) {
       const Check& check = decision_.checks[i];
-      if (const std::optional<Reading>& reading = parts_[i].reading)
-        return reading->Restore(now, state);
+      if (RestoreReading(i, now, state)) return;
       const auto* refusal = refusals.Find(parts_[i].target.place.id, local_now);
       if (refusal != nullptr && refusal->stored_id == check.algorithm->stored_id()) {
         refusal->readings[refusal->refused_by].Restore(now - (local_now - refusal->heard_at),
@@ -160,7 +164,8 @@ void Transaction::UpdateRefusals(RecentRefusals& refusals, Micros local_now) con
   // A caller's time may jump, so only refusals by Redis's clock are known to last.
   if (request_.action == Action::kPeek || request_.time) return;
   for (size_t i = 0; i < parts_.size() && !refusals.empty(); ++i) {
-    if (decision_.checks[i].cost > 0) refusals.Forget(parts_[i].target.place.id);
+    const Check& check = decision_.checks[i];
+    if (check.cost > 0 && check.wait == 0) refusals.Forget(parts_[i].target.place.id);
   }
   if (request_.action != Action::kAllow || decision_.allowed || decision_.exceeds_capacity) return;
 

@@ -64,6 +64,8 @@ class Transaction {
   // `find(i, state)` fills in the state of part i. Returns them all, as the decision leaves them.
   template <typename Find>
   auto DecideOn(Micros now, Find find);
+  // Returns false if part i has no reading.
+  bool RestoreReading(size_t i, Micros now, State& state);
   uint64_t Question() const;
 
   const Request& request_;

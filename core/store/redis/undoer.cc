@@ -13,10 +13,12 @@ constexpr Micros kUndoRetryInterval = 100 * kMillisecond;
 
 }  // namespace
 
-Undoer::Undoer(const EventLoop& loop, Client& client, const KeyLayout& layout)
+Undoer::Undoer(const EventLoop& loop, Client& client, const KeyLayout& layout,
+               RecentRefusals& refusals)
     : loop_(loop),
       client_(client),
       layout_(layout),
+      refusals_(refusals),
       server_id_(absl::StrCat(absl::Hex(Fingerprint(RandomFingerprintKey(), "")))),
       retry_(loop, [this] {
         for (const std::shared_ptr<Call>& call : std::exchange(failed_, {})) Try(call, [] {});
@@ -52,14 +54,16 @@ void Undoer::Send(std::vector<Undo> undos, std::optional<Micros> earliest,
   for (auto next = undos.begin(); next != undos.end();) {
     const std::shared_ptr<Receipt> receipt = next->receipt;
     script_call_.Clear(ScriptNeeds::Purpose::kUndo);
+    std::vector<CounterId> counters;
     for (; next != undos.end() && next->receipt == receipt; ++next) {
       script_call_.AddUndo(next->target, next->entry, next->whole);
+      counters.push_back(next->target.place.id);
     }
     ++*untried;
     ++unconfirmed_;
     Try(std::make_shared<Call>(
             Call{receipt, script_call_.ToCommand(layout_, receipt->group, earliest, receipt->key),
-                 loop_.Now() + kReceiptLife}),
+                 loop_.Now() + kReceiptLife, std::move(counters)}),
         count_down);
   }
 }
@@ -69,6 +73,7 @@ void Undoer::Try(const std::shared_ptr<Call>& call, const std::function<void()>&
                [this, call, on_tried](const Response& response) {
                  if (response.status.ok() || loop_.Now() > call->give_up_at) {
                    --unconfirmed_;
+                   for (const CounterId& counter : call->counters) refusals_.Forget(counter);
                  } else {
                    failed_.push_back(call);
                    retry_.StartBy(kUndoRetryInterval);

@@ -12,6 +12,7 @@
 
 #include "core/store/redis/client/client.h"
 #include "core/store/redis/key_layout.h"
+#include "core/store/redis/recent_refusals.h"
 #include "core/store/redis/script_call.h"
 
 namespace sluice::redis {
@@ -36,8 +37,8 @@ struct Undo {
 // confirms it. Not thread-safe.
 class Undoer {
  public:
-  // The references must outlive it.
-  Undoer(const EventLoop& loop, Client& client, const KeyLayout& layout);
+  // The references must outlive it. A refusal that an undone charge may have caused is forgotten.
+  Undoer(const EventLoop& loop, Client& client, const KeyLayout& layout, RecentRefusals& refusals);
 
   // Its key is deleted once nothing holds it.
   std::shared_ptr<Receipt> NewReceipt(size_t group);
@@ -56,6 +57,7 @@ class Undoer {
     std::shared_ptr<Receipt> receipt;
     Command command;
     Micros give_up_at;
+    std::vector<CounterId> counters;
   };
 
   void Try(const std::shared_ptr<Call>& call, const std::function<void()>& on_tried);
@@ -63,6 +65,7 @@ class Undoer {
   const EventLoop& loop_;
   Client& client_;
   const KeyLayout& layout_;
+  RecentRefusals& refusals_;
   const std::string server_id_;
   uint64_t receipts_ = 0;
   const std::shared_ptr<std::vector<Receipt>> done_with_ = std::make_shared<std::vector<Receipt>>();

@@ -67,7 +67,11 @@ void SentinelMonitor::Choose() {
   const Sentinel& best =
       *std::max_element(sentinels_.begin(), sentinels_.end(),
                         [&](const Sentinel& a, const Sentinel& b) { return rank(a) < rank(b); });
-  if (best.primary) {
+  // Only all of them together can go back on a failover, as when they have been set up afresh.
+  const auto has_answered = [](const Sentinel& one) { return one.primary.has_value(); };
+  if (best.primary &&
+      (best.epoch >= epoch_ || std::all_of(sentinels_.begin(), sentinels_.end(), has_answered))) {
+    epoch_ = best.epoch;
     is_without_sentinels_ = false;
     if (std::exchange(primary_, best.primary) != best.primary) {
       Log(LogLevel::kInfo,

@@ -49,6 +49,7 @@ class SentinelMonitor final : public Monitor {
   const OnOutcome on_outcome_;
   std::deque<Sentinel> sentinels_;
   std::optional<RedisAddress> primary_;
+  int64_t epoch_ = 0;
   bool is_without_sentinels_ = false;
   Timer next_;
 };

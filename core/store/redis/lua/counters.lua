@@ -4,7 +4,8 @@
 -- Two servers may hold different settings for as long as their files differ, and each one's limit
 -- must hold. So converting a counter sets aside its `former` state, which is charged along with it
 -- until all that it held then has run out. A server with those settings goes back to that state if
--- the counter has changed under others since it took them up. If not, an edit was undone.
+-- it started with them, or if the counter has changed under others since it took them up. If neither,
+-- an edit was undone.
 
 -- Lua passes at most 8,000 values to or from a function.
 local CHUNK = 4096
@@ -101,7 +102,8 @@ local function convert(counter, terms, now)
   elseif fresh_at <= now then
     clear(counter, rule)
   else
-    counter.changed_by, counter.changed_at = rule, min(now, max(counter.changed_at, terms.since))
+    counter.changed_by = rule
+    counter.changed_at = min(now, max(counter.changed_at, math.abs(terms.since)))
     rule.convert(counter, terms, counter.changed_at)
   end
   counter.scale, counter.window = terms.scale, terms.window

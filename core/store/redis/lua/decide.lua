@@ -6,7 +6,7 @@ if HAS_RECEIPT and call('GET', receipt_key) then
   return redis.error_reply('ERR this call was given up on')
 end
 
-local out, n, fitting, receipt = {}, 0, {}, HAS_RECEIPT and {}
+local out, n, fitting, receipt, refunded = {}, 0, {}, HAS_RECEIPT and {}, HAS_RECEIPT and {}
 
 while at <= input_size do
   local action, time = input[at + STEP_ACTION], input[at + STEP_TIME]
@@ -23,6 +23,7 @@ while at <= input_size do
       clear(counter, rule)
       counter.changed_by, counter.former = rule, false
     elseif terms.refund > 0 then
+      if HAS_RECEIPT then refunded[i] = min(terms.refund, rule.refundable(counter, now)) end
       record(rule.refund, counter, terms, terms.refund, now)
     end
     local fits = terms.cost <= terms.ceiling and rule.fits(counter, terms, now)
@@ -60,7 +61,8 @@ while at <= input_size do
         whole, refused, none = rule.measure(counter, whole, now), rule.measure(counter, refused, now),
                                rule.measure(counter, none, now)
       end
-      receipt[#receipt + 1] = to_bytes('<dddd', now, counter.time or 0, whole - refused, whole - none)
+      receipt[#receipt + 1] =
+          to_bytes('<ddddd', now, counter.time or 0, whole - refused, whole - none, refunded[i] or 0)
     end
     if spent > 0 then record(rule.spend, counter, terms, spent, now) end
   end

@@ -9,6 +9,7 @@
 --   fits(counter, terms, now)             whether terms.cost, at most terms.ceiling, fits under that
 --   spend(counter, terms, cost, now)
 --   refund(counter, terms, amount, now)
+--   refundable(counter, now)              the most that a refund can give back, rounded up
 --   measure(counter, cost, now)           what `amount` would be with this cost, if costs don't add
 --   undo(counter, terms, amount, now, spent_at, time_before)
 --                                         takes back a charge, erring towards keeping it

@@ -88,13 +88,15 @@ class FaultyCluster {
       std::this_thread::sleep_for(span);
       primary.Run({"CONFIG", "SET", "maxmemory", "0"});
     } else {
-      EXPECT_TRUE(Eventually([&] {
-        if (absl::StrContains(nodes_[3]->Run({"INFO", "replication"}), "link_status:up")) {
-          nodes_[3]->Run({"CLUSTER", "FAILOVER"});
-        }
-        std::this_thread::sleep_for(milliseconds(300));
-        return nodes_[3]->Run({"ROLE"}).starts_with("master");
-      }));
+      const RedisServer& replica = *nodes_[3];
+      const auto says = [&](const std::string& text) {
+        return Eventually([&] {
+          return absl::StrContains(replica.Run({"INFO", "replication"}), text);
+        });
+      };
+      EXPECT_TRUE(says("link_status:up"));
+      EXPECT_EQ(replica.Run({"CLUSTER", "FAILOVER"}), "OK");
+      EXPECT_TRUE(says("role:master"));
       std::swap(nodes_[0], nodes_[3]);
     }
     std::this_thread::sleep_for(milliseconds(200));
@@ -195,7 +197,8 @@ void PlayWithFaults(uint32_t seed, int rounds) {
 TEST(RedisFaults, CountersAgreeWithWhatCallersWereTold) { PlayWithFaults(1, 3); }
 
 TEST(SlowRedisFaults, CountersAgreeWithWhatCallersWereTold) {
-  for (uint32_t seed = 10; seed < 30; seed += 10) PlayWithFaults(seed, 12);
+  // A cluster will not fail the same primary over twice in half a minute.
+  for (uint32_t seed = 10; seed <= 30; seed += 10) PlayWithFaults(seed, 8);
 }
 
 }  // namespace

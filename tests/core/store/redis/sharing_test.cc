@@ -90,6 +90,15 @@ TEST(RedisSharing, EachServersOwnLimitHoldsBesideAFasterOne) {
   }
 }
 
+TEST(RedisSharing, ServerThatStartsBesideAFasterOneFindsWhatItsLimitHadCounted) {
+  const RedisServer redis;
+  const RedisOptions options = OnRedisClock(redis.url());
+  ASSERT_EQ(DriverOn(options, OneLimit(Sliding(100, kHour))).Passes("ana", 0, 90), 90);
+  Driver lax = DriverOn(options, OneLimit(Sliding(5, kMillisecond)));
+  ASSERT_TRUE(Eventually([&] { return lax.Allow("ana").allowed; }));
+  EXPECT_EQ(DriverOn(options, OneLimit(Sliding(100, kHour))).Passes("ana", 0, 90), 9);
+}
+
 TEST(RedisSharing, ServerThatStartsJustAfterAFlushTakesTheOthersSecret) {
   const RedisServer redis;
   RedisOptions options = OnRedisClock(redis.url());

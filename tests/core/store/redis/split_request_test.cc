@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cmath>
 #include <csignal>
 #include <future>
 #include <memory>
@@ -11,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "core/store/memory/memory_store.h"
 #include "tests/core/store/redis/rig.h"
 
@@ -108,19 +110,67 @@ TEST(RedisSplit, FullPrimaryLeavesNoOtherChargeStanding) {
 
 TEST(RedisSplit, RefundAcrossSlotsIsWholeOrNone) {
   RedisCluster cluster;
-  Driver driver =
-      DriverOn(OnRedisClock(cluster.url()), UsersAndTenants(Fixed(9, kDay), Fixed(99, kDay)));
-  driver.Decide({{{"tenant", "acme", 90}}});
-  const RedisServer& full = cluster.node(NodeWithCounters(cluster));
+  const auto set_max_memory = [&](const std::string& bytes) {
+    cluster.node(1).Run({"CONFIG", "SET", "maxmemory", bytes});
+  };
   const Crowd crowd(30);
-  for (int i = 0; i < 2; ++i) driver.DecideBatch(crowd.Calls());
-  full.Run({"CONFIG", "SET", "maxmemory", "1"});
-  for (Call call : OfTenant(crowd.Calls())) {
-    call.action = Action::kAdjust;
-    for (Charge& charge : call.charges) charge.cost = -1;
-    EXPECT_FALSE(driver.Decide(call).error.ok());
+  for (const Settings& settings :
+       {Bucket(9, kDay), Sliding(9, kDay), Fixed(9, kDay), Exponential(9, kDay)}) {
+    RedisOptions options = PatientOptions(cluster.url());
+    options.prefix = std::to_string(static_cast<int>(settings.algorithm));
+    Driver driver = DriverOn(options, UsersAndTenants(settings, Fixed(9000, kDay)));
+    int failed = 0;
+    for (Call call : crowd.Calls()) {
+      const std::string tenant = absl::StrCat("tenant of ", call.charges[0].client);
+      call.charges = {{"", call.charges[0].client, 2}, {"tenant", tenant, 9000}};
+      ASSERT_TRUE(driver.Decide(call).allowed);
+      call.action = Action::kAdjust;
+      for (Charge& charge : call.charges) charge.cost = -1000;
+      set_max_memory("1");
+      const bool is_refunded = driver.Decide(call).error.ok();
+      set_max_memory("0");
+      failed += is_refunded ? 0 : 1;
+      for (Charge& charge : call.charges) charge.cost = 0;
+      EXPECT_EQ(UsedBy(driver, {{{call.charges[0]}}, {{call.charges[1]}}}),
+                (is_refunded ? std::vector<int64_t>{0, 8000} : std::vector<int64_t>{2, 9000}));
+    }
+    EXPECT_GT(failed, 0);
   }
-  EXPECT_EQ(TotalUsed(driver, crowd.Calls()), 60);
+}
+
+TEST(RedisSplit, ChargeThatFillsItsPrimaryIsStillUndone) {
+  RedisCluster cluster;
+  Driver driver =
+      DriverOn(OnRedisClock(cluster.url()), UsersAndTenants(Fixed(1, kDay), Fixed(9999, kDay)));
+  driver.Decide({{{"tenant", "acme"}}});
+  const size_t full = NodeWithCounters(cluster);
+  const Crowd crowd(2000);
+  std::vector<Call> calls = OfTenant(crowd.Calls());
+  const auto set_room = [&](size_t node, double bytes) {
+    const double limit = cluster.node(node).Statistic("used_memory:") + bytes;
+    cluster.node(node).Run({"CONFIG", "SET", "maxmemory", std::to_string(std::lround(limit))});
+  };
+  UsedBy(driver, calls);
+  set_room(full, -500'000);
+  set_room((full + 1) % 3, 60'000);
+  driver.DecideBatch(calls);
+  EXPECT_GT(cluster.node((full + 1) % 3).Statistic("errorstat_OOM:count="), 0);
+  EXPECT_TRUE(Eventually([&] { return TotalUsed(driver, crowd.Calls()) == 0; }));
+}
+
+TEST(RedisSplit, RefusalThatAnUndoneChargeCausedIsForgotten) {
+  RedisCluster cluster;
+  Driver driver =
+      DriverOn(OnRedisClock(cluster.url()), UsersAndTenants(Fixed(1, kDay), Fixed(99, kDay)));
+  driver.Decide({{{"tenant", "acme"}}});
+  const RedisServer& full = cluster.node(NodeWithCounters(cluster));
+  const Crowd crowd(10);
+  for (const Call& alone : crowd.Calls()) {
+    full.Run({"CONFIG", "SET", "maxmemory", "1"});
+    ASSERT_FALSE(driver.DecideBatch({OfTenant({alone})[0], alone})[1].allowed);
+    full.Run({"CONFIG", "SET", "maxmemory", "0"});
+    EXPECT_TRUE(driver.Decide(alone).allowed);
+  }
 }
 
 TEST(RedisSplit, BatchIsDecidedInOrder) {
