@@ -95,6 +95,12 @@ class FaultyCluster {
         });
       };
       EXPECT_TRUE(says("link_status:up"));
+      for (size_t i = 0; i < 3; ++i) {
+        const std::string id = nodes_[0]->Run({"CLUSTER", "MYID"});
+        EXPECT_TRUE(Eventually([&] {
+          return absl::StrContains(nodes_[i]->Run({"CLUSTER", "NODES"}), "slave " + id);
+        }));
+      }
       EXPECT_EQ(replica.Run({"CLUSTER", "FAILOVER"}), "OK");
       EXPECT_TRUE(says("role:master"));
       std::swap(nodes_[0], nodes_[3]);
@@ -157,7 +163,6 @@ void PlayWithFaults(uint32_t seed, int rounds) {
   SCOPED_TRACE(::testing::Message() << "seed " << seed);
   FaultyCluster cluster(seed);
   RedisOptions options = OnRedisClock(cluster.url());
-  Driver auditor = DriverOn(options, FaultPolicies());
   options.timeout = 150 * kMillisecond;
   Driver servers[] = {DriverOn(options, FaultPolicies()), DriverOn(options, FaultPolicies())};
 
@@ -189,6 +194,7 @@ void PlayWithFaults(uint32_t seed, int rounds) {
     }
   }
   EXPECT_EQ(outcomes.size(), 3) << ::testing::PrintToString(outcomes);
+  Driver auditor = DriverOn(OnRedisClock(cluster.url()), FaultPolicies());
   std::string discrepancy;
   Eventually([&] { return (discrepancy = Discrepancy(auditor, all)).empty(); });
   EXPECT_EQ(discrepancy, "") << ::testing::PrintToString(outcomes);
