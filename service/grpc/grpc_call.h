@@ -1,77 +1,174 @@
-#ifndef SLUICE_SERVICE_GRPC_GRPC_CALL_H_
-#define SLUICE_SERVICE_GRPC_GRPC_CALL_H_
-
-// The kinds of call on gRPC's port, as state machines on a completion queue.
+// A call on gRPC's port, as a state machine on a completion queue.
 //
 // To the library every method is a stream. It then hands over a call as soon as its headers are in,
 // so one without a token or without room is refused before its message takes any memory.
 
-#include <grpcpp/generic/async_generic_service.h>
+#ifndef SLUICE_SERVICE_GRPC_GRPC_CALL_H_
+#define SLUICE_SERVICE_GRPC_GRPC_CALL_H_
+
 #include <grpcpp/grpcpp.h>
-#include <grpcpp/support/async_stream.h>
 
 #include <atomic>
 #include <chrono>
-#include <cstdint>
-#include <functional>
+#include <string>
+#include <tuple>
+#include <utility>
 
-#include "absl/container/flat_hash_set.h"
-#include "absl/types/span.h"
-#include "service/access.h"
-#include "service/api/gatherer.h"
-#include "service/api/methods.h"
-#include "service/grpc/backlog_shedder.h"
+#include "service/grpc/worker_state.h"
 
 namespace sluice {
 
-// The tag of an operation on a queue: what to do once it is over.
-using Event = std::function<void(bool ok)>;
+inline grpc::Status ToGrpc(const absl::Status& status) {
+  if (status.ok()) return grpc::Status::OK;
+  return {static_cast<grpc::StatusCode>(status.raw_code()), std::string(status.message())};
+}
 
-// The methods of one service of the table, for the library to route and to list in reflection.
-class TableService final : public grpc::Service {
+inline absl::Status ShuttingDownError() {
+  return absl::UnavailableError("the server is shutting down");
+}
+
+struct Endpoint {
+  const Method& method() const { return service.methods[index]; }
+
+  WorkerState& worker;
+  TableService& service;
+  int index;
+};
+
+// Makes a call of the method's kind, which waits for a caller.
+void AwaitCall(const Endpoint& endpoint);
+
+// What every kind of call does. A call is deleted by its last event.
+class GrpcCall {
  public:
-  explicit TableService(absl::Span<const Method> its_methods);
-  using grpc::Service::RequestAsyncBidiStreaming;
+  GrpcCall(const GrpcCall&) = delete;
+  GrpcCall& operator=(const GrpcCall&) = delete;
 
-  const absl::Span<const Method> methods;
+  void Await() {
+    endpoint_.service.RequestAsyncBidiStreaming(endpoint_.index, &context_, &stream_,
+                                                &worker_.queue, &worker_.queue, &arrived_);
+  }
+
+  Instant waiting_since() const { return waiting_since_; }
+
+  // Gives up on a caller that has kept it waiting since before `too_long_ago`.
+  virtual void Notify(Instant too_long_ago) {
+    if (waiting_since() >= too_long_ago || std::exchange(has_given_up_, true)) return;
+    CountOnce(absl::DeadlineExceededError(""));
+    context_.TryCancel();
+  }
+
+ protected:
+  explicit GrpcCall(const Endpoint& endpoint) : endpoint_(endpoint), worker_(endpoint.worker) {
+    ++worker_.calls;
+  }
+  virtual ~GrpcCall() {
+    call_.memory.Resize(0);
+    if (worker_.admitted.erase(this) > 0) --worker_.admitted_calls;
+    --worker_.calls;
+  }
+
+  // Takes what the call needs to stay, or says why it may not.
+  virtual absl::Status Reserve() = 0;
+  virtual void Begin() = 0;
+  // Each starts one operation. They may run on a store's thread.
+  virtual void Send(const grpc::ByteBuffer& response) = 0;
+  virtual void Fail(const absl::Status& status) = 0;
+
+  // Being told of a cancellation costs an event for each call, which only a store that keeps
+  // requests waiting repays. A call that asks for that must end by Release.
+  void HearOfCancellation() {
+    if (!worker_.port.handler.limiter().store().is_remote()) return;
+    ++holds_;
+    context_.AsyncNotifyWhenDone(&closed_);
+  }
+  void Release() {
+    if (--holds_ == 0) delete this;
+  }
+
+  void Reject(const absl::Status& error) {
+    CountOnce(error);
+    Fail(error);
+  }
+  void CountOnce(const absl::Status& error) {
+    if (!is_counted_.exchange(true)) call_.metrics().CountRejection(error);
+  }
+  absl::Status CheckAccess() const {
+    return worker_.port.CheckAccess(endpoint_.method().privilege, context_);
+  }
+
+  // Decides `request_`, which has been admitted.
+  void Answer() {
+    grpc::Slice bytes;
+    if (!request_.TrySingleSlice(&bytes).ok() && !request_.DumpToSingleSlice(&bytes).ok()) {
+      return Reject(MissingMessageError());
+    }
+    request_.Clear();
+    const size_t own_bytes = call_.memory.bytes();
+    if (!call_.memory.TryGrow(bytes.size())) return Reject(NoRoomForCallError());
+    message_ = &call_.Borrow(endpoint_.method().new_call);
+    const absl::Status parsed =
+        message_->Parse({reinterpret_cast<const char*>(bytes.begin()), bytes.size()});
+    if (!parsed.ok()) return Reject(parsed);
+    // A reply may end the call on another thread.
+    Gatherer& gatherer = worker_.gatherer;
+    call_.Start([this, own_bytes](const absl::Status& status) { OnReply(status, own_bytes); });
+    gatherer.Flush();
+  }
+
+  const Endpoint endpoint_;
+  WorkerState& worker_;
+  grpc::ServerContext context_;
+  grpc::ServerAsyncReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer> stream_{&context_};
+  grpc::ByteBuffer request_;
+  CallContext call_{worker_.gatherer};
+  std::atomic<Instant> waiting_since_ = Instant::max();  // For its caller, to send or to read.
+  bool has_given_up_ = false;
+
+ private:
+  void OnArrived(bool ok) {
+    if (!ok) return delete this;
+    AwaitCall(endpoint_);
+    call_.arrived = std::chrono::steady_clock::now();
+    if (worker_.port.handler.call_budget().is_nearly_full() &&
+        call_.arrived - worker_.notified_at > CallBudget::kLeastPatience / 2) {
+      worker_.NotifyCalls();
+    }
+    absl::Status admitted = CheckAccess();
+    if (admitted.ok()) admitted = Reserve();
+    if (!admitted.ok()) return Reject(admitted);
+    worker_.admitted.insert(this);
+    ++worker_.admitted_calls;
+    Begin();
+  }
+
+  void OnReply(const absl::Status& status, size_t own_bytes) {
+    if (!status.ok()) {
+      is_counted_ = true;
+      return Fail(status);
+    }
+    grpc::Slice bytes(message_->response().ByteSizeLong());
+    std::ignore =
+        message_->response().SerializeWithCachedSizesToArray(const_cast<uint8_t*>(bytes.begin()));
+    call_.GiveBack();
+    call_.memory.Resize(own_bytes + bytes.size());
+    waiting_since_ = std::chrono::steady_clock::now();
+    Send(grpc::ByteBuffer(&bytes, 1));
+  }
+
+  MessageCall* message_ = nullptr;
+  std::atomic<bool> is_counted_ = false;
+  int holds_ = 1;
+  Event arrived_ = [this](bool ok) { OnArrived(ok); };
+  Event closed_ = [this](bool /*ok*/) {
+    if (context_.IsCancelled()) call_.Cancel();
+    Release();
+  };
 };
 
-// What all the workers of the port share.
-struct PortState {
-  absl::Status CheckAccess(Privilege privilege, const grpc::ServerContextBase& context) const;
-
-  Handler& handler;
-  const Access& access;
-  const Reach reach;
-  const std::chrono::microseconds max_connection_age;  // 0 for none.
-  // Watches need no token, so they must not use up the streams' share.
-  std::atomic<int64_t> streams_left;
-  std::atomic<int64_t> watches_left;
-  const BacklogShedder::HangUp hang_up;
-};
-
-class GrpcCall;
-
-// What the calls on one queue share. Any thread may use the atomics; the rest is the queue's.
-struct WorkerState {
-  // Has each call act on the time, and on what this now says.
-  void NotifyCalls();
-
-  grpc::ServerCompletionQueue& queue;
-  PortState& port;
-  Gatherer gatherer{port.handler};
-  std::atomic<int64_t> calls = 0;  // Those that are awaited included.
-  std::atomic<int64_t> admitted_calls = 0;
-  std::atomic<int64_t> health_changes = 0;
-  std::atomic<bool> closing = false;
-  absl::flat_hash_set<GrpcCall*> admitted;
-  Instant notified_at;
-  BacklogShedder shedder{port.hang_up};
-};
-
-// These begin to take calls. Each call owns itself, and awaits its successor when it arrives.
-void AwaitCalls(WorkerState& worker, TableService& service);
-void AwaitUnknownCalls(WorkerState& worker, grpc::AsyncGenericService& service);
+GrpcCall* NewUnaryCall(const Endpoint& endpoint);
+GrpcCall* NewStreamCall(const Endpoint& endpoint);
+GrpcCall* NewWatchCall(const Endpoint& endpoint);
 
 }  // namespace sluice
 

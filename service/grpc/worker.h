@@ -7,7 +7,7 @@
 #include <thread>
 #include <vector>
 
-#include "service/grpc/grpc_call.h"
+#include "service/grpc/worker_state.h"
 
 namespace sluice {
 
