@@ -50,10 +50,10 @@ class Run {
 
  private:
   const Plan plan_;
+  Clock::time_point start_;
   Clock::time_point end_;
   std::atomic<int64_t> scheduled_ = 0;
   mutable Mutex mutex_;
-  Clock::time_point start_ ABSL_GUARDED_BY(mutex_);
   Clock::time_point last_answer_ ABSL_GUARDED_BY(mutex_);
   Results results_ ABSL_GUARDED_BY(mutex_);
 };
