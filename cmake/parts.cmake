@@ -75,6 +75,8 @@ endfunction()
 
 if(SLUICE_SANITIZE)
   add_compile_options(-fsanitize=${SLUICE_SANITIZE} -fno-sanitize-recover=all
-                      -fno-omit-frame-pointer)
+                      -fno-omit-frame-pointer
+                      # The thread sanitizer passes over Asio's fences, and follows its mutexes.
+                      $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
   add_link_options(-fsanitize=${SLUICE_SANITIZE})
 endif()
