@@ -152,7 +152,7 @@ class GrpcCall {
         message_->response().SerializeWithCachedSizesToArray(const_cast<uint8_t*>(bytes.begin()));
     call_.GiveBack();
     call_.memory.Resize(own_bytes + bytes.size());
-    waiting_since_ = std::chrono::steady_clock::now();
+    worker_.answered_at = waiting_since_ = std::chrono::steady_clock::now();
     Send(grpc::ByteBuffer(&bytes, 1));
   }
 

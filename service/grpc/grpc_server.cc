@@ -4,6 +4,7 @@
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/security/tls_credentials_options.h>
 
+#include <algorithm>
 #include <chrono>
 #include <thread>
 #include <utility>
@@ -21,6 +22,7 @@ constexpr int kMaxCallsPerConnection = 1024;
 constexpr int kMaxLibraryThreads = 300;
 // Calls take far less. Only peers that keep one waiting are cut off at this point.
 constexpr std::chrono::seconds kShutdownGrace(2);
+constexpr std::chrono::milliseconds kTimeToReadReplies(500);
 
 // Reflection is gRPC's own code, so credentials can only be required of it from outside, and a call
 // without them can only be cancelled.
@@ -158,6 +160,9 @@ GrpcServer::~GrpcServer() {
     while (!worker->is_idle() && std::chrono::steady_clock::now() < give_up) {
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
+    // A busy client that finds the connection closed as it writes drops the replies that it has not
+    // read.
+    std::this_thread::sleep_until(std::min(give_up, worker->answered_at() + kTimeToReadReplies));
   }
   acceptor_->HangUpOnAll();
   server_->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);

@@ -29,6 +29,7 @@ class Worker {
   // Refuses new calls, and ends every stream as soon as it has answered what it has read.
   void Close();
   bool is_idle() const { return state_.admitted_calls == 0; }
+  Instant answered_at() const { return state_.answered_at; }
 
  private:
   const std::unique_ptr<grpc::ServerCompletionQueue> queue_;

@@ -60,6 +60,7 @@ struct WorkerState {
   std::atomic<int64_t> calls = 0;  // Those that are awaited included.
   std::atomic<int64_t> admitted_calls = 0;
   std::atomic<int64_t> health_changes = 0;
+  std::atomic<Instant> answered_at = Instant();
   std::atomic<bool> closing = false;
   absl::flat_hash_set<GrpcCall*> admitted;
   Instant notified_at;

@@ -81,7 +81,8 @@ struct Http2Session::Callbacks {
   }
 
   // The answer to a ping that follows the notice of a drain shows that the peer has had the notice.
-  // A request that was answered early is told that the rest of it is not wanted.
+  // A gRPC call that was answered early is told that the rest of it is not wanted. Other requests
+  // may run to their end, as curl would take that for a failure and drop the answer.
   static int OnFrameSent(nghttp2_session* session, const nghttp2_frame* frame, void* self) {
     const nghttp2_frame_hd& head = frame->hd;
     if (head.type == NGHTTP2_GOAWAY && Of(self).is_draining_ && Of(self).is_accepting_) {
@@ -89,7 +90,9 @@ struct Http2Session::Callbacks {
     }
     if ((head.type == NGHTTP2_HEADERS || head.type == NGHTTP2_DATA) &&
         (head.flags & NGHTTP2_FLAG_END_STREAM) != 0 &&
-        nghttp2_session_get_stream_remote_close(session, head.stream_id) == 0) {
+        nghttp2_session_get_stream_remote_close(session, head.stream_id) == 0 &&
+        StreamOf(session, head.stream_id) != nullptr &&
+        StreamOf(session, head.stream_id)->request_.is_grpc) {
       nghttp2_submit_rst_stream(session, NGHTTP2_FLAG_NONE, head.stream_id, NGHTTP2_NO_ERROR);
     }
     return 0;

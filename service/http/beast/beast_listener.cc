@@ -109,13 +109,25 @@ class BeastListener final : public HttpListener {
       if (!error) {
         Loop& loop = NextLoop();
         loop.Adopt(Socket(loop.context(), protocol_, accepted.release()), tls_);
-        return Accept();
+        if (loop.being_adopted() * threads_ < kMostBeingAdopted) return Accept();
+        return AcceptOnceAdopted(loop);
       }
       if (!acceptor_.is_open()) return;
       Log(LogLevel::kWarning, "cannot accept an HTTP connection: " + error.message());
       After(pause_, std::chrono::milliseconds(100), [this](ErrorCode) { Accept(); });
     });
   }
+
+  // A flood would otherwise queue for a busy loop, outside the cap, until no descriptor was left.
+  void AcceptOnceAdopted(const Loop& loop) {
+    After(pause_, std::chrono::milliseconds(1), [this, &loop](ErrorCode) {
+      const bool waits =
+          acceptor_.is_open() && loop.being_adopted() > 0 && !state_.options.is_stalled();
+      waits ? AcceptOnceAdopted(loop) : Accept();
+    });
+  }
+
+  static constexpr size_t kMostBeingAdopted = 32;
 
   ListenerState state_;
   const Protocol protocol_;

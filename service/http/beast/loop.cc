@@ -28,7 +28,9 @@ Loop::~Loop() {
 void Loop::Adopt(Socket socket, TlsContext tls) {
   auto connection = std::make_shared<Http1Connection>(
       *this, std::make_unique<Channel>(std::move(socket), std::move(tls)));
+  ++being_adopted_;
   Post(context_, [this, connection = std::move(connection)] {
+    --being_adopted_;
     if (connections_.size() < capacity_ || MakeRoom()) Add(connection);
   });
 }

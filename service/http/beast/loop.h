@@ -1,6 +1,7 @@
 #ifndef SLUICE_SERVICE_HTTP_BEAST_LOOP_H_
 #define SLUICE_SERVICE_HTTP_BEAST_LOOP_H_
 
+#include <atomic>
 #include <memory>
 #include <string>
 #include <thread>
@@ -37,6 +38,8 @@ class Loop final : public HttpThread {
   asio::io_context& context() { return context_; }
   // Takes a socket made on context().
   void Adopt(Socket socket, TlsContext tls);
+  // Those that are yet to count against its cap. Thread-safe.
+  size_t being_adopted() const { return being_adopted_; }
   // Ends the loop once its connections have finished their requests.
   void Drain();
   void Deliver(HttpExchange& exchange) override ABSL_LOCKS_EXCLUDED(lock_);
@@ -78,6 +81,7 @@ class Loop final : public HttpThread {
   Mutex lock_;
   std::vector<HttpExchange*> delivered_ ABSL_GUARDED_BY(lock_);  // By other threads.
 
+  std::atomic<size_t> being_adopted_ = 0;
   std::thread thread_;
 };
 
