@@ -89,7 +89,8 @@ bool FailsAfterAskingForCertificate(const std::string& address, const Client::Tl
       &was_asked);
   const std::shared_ptr<BIO> connection(BIO_new_ssl_connect(context.get()), BIO_free_all);
   BIO_set_conn_hostname(connection.get(), address.c_str());
-  return BIO_do_connect_retry(connection.get(), /*timeout=*/1, /*nap_milliseconds=*/1) < 0 &&
+  // The timeout counts ticks of the wall clock's seconds, so 1 could be over at once.
+  return BIO_do_connect_retry(connection.get(), /*timeout=*/2, /*nap_milliseconds=*/1) < 0 &&
          was_asked;
 }
 
